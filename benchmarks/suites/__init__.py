@@ -1,0 +1,1 @@
+"""The built-in suites, methods, scales and published numbers, as YAML."""

@@ -1,0 +1,1 @@
+"""A benchmark for visible-infrared person re-identification. The Python API is `reid_bench.api`."""

@@ -1,0 +1,63 @@
+"""The `reid-bench` command. Each sub-command is a thin call to a function of `reid_bench.api`."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from reid_bench.contracts.errors import UserError
+from reid_bench.progress import log
+
+# Each is the function `command` in the module of that name, which imports what it needs when called.
+COMMANDS = (
+    "run",
+    "leaderboard",
+    "report",
+    "list",
+    "check",
+    "score",
+    "verify",
+    "import",
+    "embed",
+    "search",
+    "export",
+)
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        help="A benchmark for visible-infrared person re-identification.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in COMMANDS:
+        try:
+            app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
+        except ModuleNotFoundError:
+            continue
+    app.callback()(lambda: None)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    handler = logging.StreamHandler()
+    handler.addFilter(_label_warnings)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        application()(arguments, prog_name="reid-bench")
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        log.removeHandler(handler)
+
+
+def _label_warnings(record: logging.LogRecord) -> bool:
+    if record.levelno == logging.WARNING:
+        record.msg = f"warning: {record.msg}"
+    return True

@@ -1,0 +1,50 @@
+"""The contracts between the referee and the parts. Names that need torch load on first use."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from reid_bench.contracts.data import (
+    Dataset,
+    DatasetContext,
+    DataSpec,
+    Draw,
+    Features,
+    Indices,
+    Modality,
+    Pixels,
+    Protocol,
+    Sample,
+    Split,
+    all_against_all,
+)
+from reid_bench.contracts.errors import Unavailable, UserError, suggestion
+from reid_bench.contracts.part import Context, ContourDetector, Part
+
+if TYPE_CHECKING:
+    from reid_bench.contracts.network import (
+        AttributeEmbedder,
+        AttributeSource,
+        Backbone,
+        Fusion,
+        GridStage,
+        Head,
+        Neck,
+    )
+    from reid_bench.contracts.tensors import Embedding, FeatureMap, Inputs, Targets
+    from reid_bench.contracts.training import Augmentation, Batch, Embed, Loss, Pool, Sampler, Side
+
+__all__ = [
+    "AttributeEmbedder", "AttributeSource", "Augmentation", "Backbone", "Batch", "Context",
+    "ContourDetector", "DataSpec", "Dataset", "DatasetContext", "Draw", "Embed", "Embedding",
+    "FeatureMap", "Features", "Fusion", "GridStage", "Head", "Indices", "Inputs", "Loss", "Modality",
+    "Neck", "Part", "Pixels", "Pool", "Protocol", "Sample", "Sampler", "Side", "Split", "Targets",
+    "Unavailable", "UserError", "all_against_all", "suggestion",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for module in ("tensors", "network", "training"):
+            if name in (names := vars(importlib.import_module(f"{__name__}.{module}"))):
+                return names[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,20 @@
+"""Mistakes that a user can mend. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Names the thing, what is wrong with it and what to do."""
+
+
+class Unavailable(UserError):
+    """A row needs something that is not there, such as masks. It is skipped, and the others run."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name closest to a misspelt one, or else all of them."""
+    names = {candidate.lower(): candidate for candidate in known}
+    if close := difflib.get_close_matches(name.lower(), names, n=1):
+        return f"Did you mean '{names[close[0]]}'?"
+    return f"Choose from: {', '.join(names.values())}." if names else "There are none."

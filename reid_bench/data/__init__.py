@@ -1,0 +1,1 @@
+"""Reading datasets: tables, splits, images and their caches. Imports no torch."""

@@ -1,0 +1,1 @@
+"""The one evaluator: ranking, metrics and re-ranking. Imports no torch."""

@@ -1,0 +1,68 @@
+"""Checks what users type against a constructor's signature or a section's fields."""
+
+import inspect
+import typing
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
+
+from reid_bench.contracts.errors import UserError, suggestion
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Section(BaseModel):
+    """A mapping that a user writes. An unknown key is an error that offers the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, protected_namespaces=(), defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and cls.model_config.get("extra") != "allow":
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"no option '{key}'. {suggestion(str(key), known)}")
+        return given
+
+
+class Options(Section):
+    takes_context: ClassVar[bool] = True
+
+
+@cache
+def options_model(part: type) -> type[Options]:
+    """A constructor's parameters after the context. A part without a constructor has no options."""
+    constructor = next(vars(base)["__init__"] for base in part.__mro__ if "__init__" in vars(base))
+    own = not getattr(constructor, "__module__", "builtins").startswith(("builtins", "torch."))
+    parameters = list(inspect.signature(constructor).parameters.values())[1:] if own else []
+    takes_context = bool(parameters) and parameters[0].kind is not inspect.Parameter.KEYWORD_ONLY
+    hints = typing.get_type_hints(constructor, include_extras=True) if own else {}
+    fields: dict[str, Any] = {
+        option.name: (hints.get(option.name, Any), ... if option.default is option.empty else option.default)
+        for option in parameters[takes_context:]
+        if option.kind not in (option.VAR_POSITIONAL, option.VAR_KEYWORD)
+    }
+    model = create_model(part.__name__, __base__=Options, **fields)
+    model.takes_context = takes_context
+    return model
+
+
+def checked(model: type[M], given: object, where: str) -> M:
+    try:
+        return model.model_validate(given)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        place = ".".join(str(step) for step in (where, *error["loc"]) if step != "")
+        if error["type"] == "value_error":
+            problem = str(error["ctx"]["error"])
+        elif error["type"] == "missing":
+            problem = "a value is required."
+        elif error["type"] in ("model_type", "dict_type"):
+            problem = f"expected a mapping of keys to values, not {error['input']!r}."
+        else:
+            problem = f"{error['msg'].replace('Input should', 'should')}, not {error['input']!r}."
+        raise UserError(f"{place}: {problem}" if place else problem) from failure

@@ -1,0 +1,63 @@
+"""A run's folder and its record."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from reid_bench.contracts.data import DataSpec
+from reid_bench.contracts.errors import UserError
+from reid_bench.contracts.scores import Condition
+from reid_bench.storage import atomic
+
+RECORD = "record.json"  # written last: a run without one is unfinished
+WEIGHTS = "weights.safetensors"
+FEATURES = "features.npz"  # of the test images: without true attributes, unless the model needs them
+LOG = "log.txt"
+CURVES = "curves.jsonl"  # a JSON object per line: `step`, and numbers named `loss/...`, `lr`, `val/...`
+
+
+class Cost(BaseModel):
+    parameters: int = 0  # of the model, without the losses' classifiers
+    flops: int = 0  # to embed one image; a multiply-add counts as two
+    images_per_second: float = 0.0  # embedding, on the hardware in the provenance
+    train_seconds: float = 0.0
+
+
+class Record(BaseModel):
+    format: Literal[1] = 1
+    id: str
+    status: Literal["done", "failed"]
+    error: str = ""
+    config: dict[str, Any]  # resolved, with defaults filled in
+    seed: int = 0
+    trial: int = 1
+    steps: int = 0  # optimiser steps taken
+    data: DataSpec | None = None  # None for imported weights that have not been scored
+    fingerprint: str = ""  # of the dataset
+    trained_on: list[str] = []  # the people whose images shaped the weights
+    attribute_names: list[str] = []
+    scores: dict[Condition, dict[str, dict[str, float]]] = {}  # condition, protocol, metric: percent
+    unscored: dict[Condition, str] = {}  # why a condition that applies has no score
+    marks: list[str] = []  # shown beside the scores: "flip averaging", "dataset masks"
+    attribute_accuracy: dict[str, float] = {}  # of each predicted attribute on the test images: percent
+    cost: Cost = Cost()
+    provenance: dict[str, Any] = {}
+
+
+def write_record(folder: Path, record: Record) -> None:
+    with atomic(folder / RECORD) as partial:
+        partial.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+
+
+def read_record(folder: Path) -> Record | None:
+    """None if the run has not ended."""
+    path = folder / RECORD
+    try:
+        return Record.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("format",):
+            raise UserError(f"{path} was written by a newer reid-bench. Upgrade to read it.") from error
+        raise UserError(f"{path} is damaged. Delete it and run the suite again.") from error

@@ -1,0 +1,1 @@
+"""Turns suite files into runs, and gets them done."""
