@@ -1,0 +1,107 @@
+"""Scores test features under every protocol of a split."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reid_bench.contracts import Draw, Features, Modality, Protocol, Split, UserError
+from reid_bench.contracts.scores import QueryScores
+from reid_bench.evaluation import reranking
+from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
+from reid_bench.evaluation.labels import Labels
+from reid_bench.evaluation.metrics import Outcomes, Scorer
+from reid_bench.evaluation.nearest import Ranking, nearest, ranked
+from reid_bench.evaluation.neighbours import Neighbourhood
+from reid_bench.evaluation.vectors import Vectors
+from reid_bench.progress import log, progress
+
+__all__ = ["VERSION", "Ranking", "evaluate", "nearest", "ranked"]
+
+VERSION = 1  # part of every run's id: raise it with any change that can move a score
+COLLAPSED = 1e-5  # a squared distance that is hardly more than the rounding of single precision
+
+Blocks = Iterator[tuple[int, slice, Distances]]  # a draw's number, some of its queries, their distances
+
+
+def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[str, QueryScores]:
+    """Each protocol's outcome, re-ranked or not. `features` has a row for each of `split.test`."""
+    if features.ndim != 2 or len(features) != len(split.test):
+        raise UserError(
+            f"the features have the shape {features.shape}. Give one row for each of the "
+            f"{len(split.test):,} test images."
+        )
+    trials = [(p, draw) for p in split.protocols for draw in p.draws]
+    draws = [draw for _, draw in trials]
+    if rerank:
+        reranking.refuse_too_large(draws, features.shape[1])
+    vectors, labels = Vectors(features, lambda row: split.test[row].path), Labels(split.test)
+    _warn_if_collapsed(split, vectors, labels)
+
+    scorers = [Scorer(labels, protocol, draw.gallery) for protocol, draw in trials]
+    outcomes = [np.zeros((len(draw.queries), 3)) for draw in draws]
+    filled = {number: draw for number, draw in enumerate(draws) if len(draw.queries) and len(draw.gallery)}
+    with progress("Re-ranking" if rerank else "Scoring", sum(map(len, outcomes))) as advance:
+        for number, rows, distances in (_reranked if rerank and filled else _plain)(vectors, filled):
+            outcomes[number][rows] = scorers[number](draws[number].queries[rows], distances)
+            advance(len(distances))
+    remaining = iter(outcomes)
+    return {p.name: _collect(p, [next(remaining) for _ in p.draws]) for p in split.protocols}
+
+
+def _plain(vectors: Vectors, draws: dict[int, Draw]) -> Blocks:
+    """Draws with the same queries share one product, against all of their galleries."""
+    groups: dict[bytes, list[int]] = {}
+    for number, draw in draws.items():
+        groups.setdefault(draw.queries.tobytes(), []).append(number)
+    for numbers in groups.values():
+        queries = draws[numbers[0]].queries
+        images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
+        columns = {number: np.searchsorted(images, draws[number].gallery) for number in numbers}
+        for rows in blocks(len(queries), len(images), IN_MEMORY):
+            distances = vectors.between(queries[rows], images)
+            for number, gallery in columns.items():
+                for part in blocks(len(distances), len(gallery), IN_CACHE):
+                    among_all = slice(rows.start + part.start, rows.start + part.stop)
+                    yield number, among_all, distances[part].take(gallery, axis=1)
+
+
+def _reranked(vectors: Vectors, draws: dict[int, Draw]) -> Blocks:
+    neighbourhood = Neighbourhood(vectors, list(draws.values()), reranking.K1 + 1)
+    for number, draw in draws.items():
+        for rows, distances in reranking.reranked(neighbourhood, draw):
+            yield number, rows, distances
+
+
+def _collect(protocol: Protocol, outcomes: Sequence[Outcomes]) -> QueryScores:
+    if not any(outcome.any() for outcome in outcomes):
+        raise UserError(
+            f"{protocol.name}: no query has a true match in its gallery, so there is nothing to score. "
+            "Check that test people were seen in both modalities, under the same name."
+        )
+    rank, ap, inp = np.concatenate(outcomes).T
+    draw = np.repeat(np.arange(len(outcomes)), [len(outcome) for outcome in outcomes])
+    query = np.concatenate([each.queries for each in protocol.draws])
+    kept = rank > 0
+    return QueryScores(
+        draw=draw[kept].astype(np.int32),
+        query=query[kept].astype(np.int32),
+        rank=rank[kept].astype(np.int32),
+        ap=ap[kept].astype(np.float32),
+        inp=inp[kept].astype(np.float32),
+    )
+
+
+def _warn_if_collapsed(split: Split, vectors: Vectors, labels: Labels) -> None:
+    modalities = np.array([sample.modality for sample in split.test])
+    collapsed = []
+    for modality in Modality:
+        images = np.flatnonzero(modalities == modality)
+        some = images[:: len(images) // 64 + 1]
+        apart = vectors.between(some, some)[~labels.same_person(some, some)]
+        if (apart < COLLAPSED).sum() > len(apart) / 2:
+            collapsed.append(modality.name.lower())
+    if collapsed:
+        log.warning(
+            f"the features have collapsed: most {' and '.join(collapsed)} images of different people have "
+            "the same vector, so the scores say little. Check the weights and the learning rate."
+        )

@@ -1,0 +1,70 @@
+"""CMC rank, AP and INP of each query, without an argsort.
+
+The bits of a non-negative float sort as the float does, and its sign bit is free. So each distance becomes an
+integer key whose lowest bit says "true match", the keys are sorted by value, and the odd ones are the matches'
+places. Only a row in which a match ties with a non-match is sorted again, on keys that also hold the column.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from reid_bench.contracts import Indices, Protocol
+from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks
+from reid_bench.evaluation.labels import Labels
+
+Outcomes = NDArray[np.float64]  # [queries, 3]: rank, AP, INP. All 0 for a query with no match left
+LAST = np.uint32(0xFFFF_FFFE)  # the key of a dropped image: after every distance, and no match
+
+
+class Scorer:
+    """Scores queries against one gallery."""
+
+    def __init__(self, labels: Labels, protocol: Protocol, gallery: Indices) -> None:
+        self._labels, self._protocol, self._gallery = labels, protocol, gallery
+        self._owners = None  # [people, gallery]
+        if protocol.cmc == "identities" and len(gallery):
+            person = np.unique(labels.person[gallery], return_inverse=True)[1]
+            self._owners = sparse.csr_array((np.ones(len(person), bool), (person, np.arange(len(person)))))
+
+    def __call__(self, queries: Indices, distances: Distances) -> Outcomes:
+        outcomes = np.zeros((len(queries), 3))
+        columns = np.arange(len(self._gallery), dtype=np.uint64) << 1
+        for rows in blocks(len(queries), len(self._gallery), IN_CACHE):
+            keys = distances[rows].view(np.uint32) << 1
+            keys |= self._tags(queries[rows])
+            outcomes[rows], tied = self._read(keys)
+            if len(tied):
+                wide = keys[tied].astype(np.uint64)
+                outcomes[rows][tied] = self._read((wide >> 1 << 32) | columns | (wide & 1))[0]
+        return outcomes
+
+    def _tags(self, queries: Indices) -> NDArray[np.uint32]:
+        """1 for a match and `LAST` for a dropped image, worked out once per person and camera."""
+        _, first, place = np.unique(self._labels.view[queries], return_index=True, return_inverse=True)
+        tags = self._labels.same_person(queries[first], self._gallery).astype(np.uint32)
+        tags[self._labels.dropped(self._protocol, queries[first], self._gallery)] = LAST
+        return tags.take(place, axis=0)
+
+    def _read(self, keys: NDArray[Any]) -> tuple[Outcomes, Indices]:
+        """The outcomes, and the rows in which a match ties with a non-match."""
+        ordered = np.sort(keys, axis=1).ravel()
+        found = np.flatnonzero((ordered.astype(np.uint8) & 1).view(bool))
+        bounds = np.searchsorted(found, np.arange(len(keys) + 1) * keys.shape[1])
+        scored = np.flatnonzero(np.diff(bounds))
+        first, count = bounds[scored], np.diff(bounds)[scored]
+        row = np.repeat(scored, count)
+        place = found - row * keys.shape[1] + 1  # r_i
+        precision = (np.arange(1, len(found) + 1) - np.repeat(first, count)) / place  # i / r_i
+
+        outcomes = np.zeros((len(keys), 3))
+        outcomes[scored, 0] = place[first]
+        outcomes[scored, 1] = np.add.reduceat(precision, first) / count
+        outcomes[scored, 2] = precision[first + count - 1]
+        if self._owners is not None:
+            late = place[first] > 2  # before the third place, images and people count alike
+            ahead = keys[scored[late]] < ordered[found[first[late]], None]
+            outcomes[scored[late], 0] = (self._owners @ ahead.T).sum(axis=0, dtype=np.int32) + 1
+        return outcomes, np.unique(row[ordered[found - 1] == ordered[found] - 1])

@@ -1,0 +1,73 @@
+"""The closest gallery images of each query, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reid_bench.contracts import Features, Indices, Protocol, Split, UserError
+from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
+from reid_bench.evaluation.labels import Labels
+from reid_bench.evaluation.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The head of one query's ranking."""
+
+    query: int  # position in the test samples
+    gallery: Indices  # positions in the test samples, closest first
+    similarity: NDArray[np.float32]  # cosine
+    match: NDArray[np.bool_]
+
+
+def smallest(distances: Distances, top: int) -> tuple[Indices, Distances]:
+    """The columns and values of each row's `top` smallest entries, in order. Ties go by column."""
+    top = min(top, distances.shape[1])
+    columns = np.empty((len(distances), top), np.intp)
+    for rows in blocks(len(distances) if top else 0, distances.shape[1], IN_CACHE):
+        block = distances[rows].view(np.int32)  # in the same order, and quicker to partition
+        limit = np.partition(block, top - 1, axis=1)[:, top - 1, None]
+        found = np.flatnonzero(block <= limit)
+        if len(found) > len(block) * top:  # entries tie at the limit: keep the first of them
+            row = found // block.shape[1]
+            found = found[np.argsort((row << 32) | block.ravel()[found], kind="stable")]
+            found = found[np.searchsorted(row, np.arange(len(block)))[:, None] + np.arange(top)]
+        columns[rows] = found.reshape(-1, top) % block.shape[1]
+    values = np.take_along_axis(distances, columns, axis=1)
+    order = values.argsort(axis=1, kind="stable")
+    return np.take_along_axis(columns, order, axis=1), np.take_along_axis(values, order, axis=1)
+
+
+def nearest(queries: Features, gallery: Features, top: int) -> tuple[Indices, NDArray[np.float32]]:
+    """Gallery rows and cosine similarities, both [queries, min(top, gallery)], closest first."""
+    if queries.shape[1] != gallery.shape[1]:
+        raise UserError(
+            f"the queries' features have {queries.shape[1]} values and the gallery's {gallery.shape[1]}. "
+            "Embed both with the same model."
+        )
+    asking = Vectors(queries, lambda row: f"query {row + 1}")
+    shown = Vectors(gallery, lambda row: f"gallery image {row + 1}")
+    found = np.empty((len(queries), min(top, len(gallery))), np.intp)
+    distances = np.empty(found.shape, np.float32)
+    for rows in blocks(len(queries), len(gallery), IN_MEMORY):
+        block = shown.between(np.arange(rows.start, rows.stop), np.arange(len(gallery)), asking)
+        found[rows], distances[rows] = smallest(block, top)
+    return found, 1 - distances / 2
+
+
+def ranked(
+    split: Split, protocol: Protocol, draw: int, features: Features, queries: Indices, top: int
+) -> list[Ranking]:
+    """What the protocol shows a few queries (positions in the test samples) in one of its draws."""
+    queries, gallery = np.asarray(queries, np.intp), protocol.draws[draw].gallery
+    labels = Labels(split.test)
+    distances = Vectors(features, lambda row: split.test[row].path).between(queries, gallery)
+    distances[labels.dropped(protocol, queries, gallery)] = np.inf
+    rankings = []
+    for query, columns, values in zip(queries.tolist(), *smallest(distances, top), strict=True):
+        kept = np.isfinite(values)
+        images = gallery[columns[kept]]
+        match = labels.person[images] == labels.person[query]
+        rankings.append(Ranking(query, images, 1 - values[kept] / 2, match))
+    return rankings
