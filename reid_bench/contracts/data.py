@@ -90,6 +90,9 @@ class Dataset(ABC):
 
     trials: ClassVar[tuple[int, ...]] = (1,)  # each needs its own training
     default_scale: ClassVar[str] = "small"
+    numbered_people: ClassVar[bool] = False  # if so, an attribute table may write person 0007 as 7
+    # For `check`: ("train" or "test", "people" or "visible" or "infrared") to the authors' count.
+    published: ClassVar[Mapping[tuple[str, str], int]] = {}
 
     @abstractmethod
     def split(self, trial: int) -> Split: ...

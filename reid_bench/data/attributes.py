@@ -1,0 +1,124 @@
+"""The attribute table: yes/no columns for each person, or for each person and camera."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from reid_bench.contracts import Sample, Split, UserError, suggestion
+from reid_bench.data.folders import folded
+from reid_bench.data.people import some
+from reid_bench.data.tables import Table, read_table
+from reid_bench.progress import log
+
+Labels = tuple[int, ...]
+
+_ANSWERS = dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true", "t"), 1) | dict.fromkeys(
+    ("0", "0.0", "0,0", "no", "n", "false", "f"), 0
+)
+_UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null")
+
+
+def with_attributes(split: Split, names: tuple[str, ...], find: Callable[[Sample], Labels | None]) -> Split:
+    train, test = (
+        tuple(Sample(s.path, s.identity, s.camera, s.modality, find(s), s.mask) for s in samples)
+        for samples in (split.train, split.test)
+    )
+    return replace(split, train=train, test=test, attribute_names=names)
+
+
+def join_table(split: Split, path: Path, numbered_people: bool = False) -> Split:
+    """Joins by person. A row with a camera overrides, for that camera, the person's row without one."""
+    table = read_table(path, ["person"])
+    names = _attribute_columns(table)
+    samples = split.train + split.test
+    person_of = _people(table, {sample.identity for sample in samples}, numbered_people)
+    cameras = {_camera(sample.camera): sample.camera for sample in samples} | {
+        s.camera: s.camera for s in samples
+    }
+    labels: dict[tuple[str, str], Labels] = {}
+    partial = []
+    for line, row in table.rows:
+        values = tuple(_ANSWERS[cell] for name in names if (cell := row[name].lower()) in _ANSWERS)
+        if not values:
+            continue
+        if not row["person"]:
+            raise table.fault(line, "the person is blank. Fill it in on every row.")
+        if (person := person_of.get(row["person"])) is None:
+            continue
+        if len(values) < len(names):
+            partial.append(str(line))
+            continue
+        written = row.get("camera", "")
+        camera = written and cameras.get(written, cameras.get(_camera(written)))
+        if camera is None:
+            raise table.fault(
+                line, f"no camera '{written}'. {suggestion(written, sorted({*cameras.values()}))}"
+            )
+        if labels.setdefault((person, camera), values) != values:
+            raise table.fault(line, f"person {person} has other attributes on an earlier line. Keep one row.")
+    if partial:
+        log.warning(
+            f"{path}, line {some(partial)}: not used, as a blank cell may mean no or unknown. Fill it in."
+        )
+    return with_attributes(
+        split, names, lambda s: labels.get((s.identity, s.camera)) or labels.get((s.identity, ""))
+    )
+
+
+def _camera(name: str) -> str:
+    return folded(name).removeprefix("cam").lstrip("0")
+
+
+def _attribute_columns(table: Table) -> tuple[str, ...]:
+    """Leaves out notes, counters and the like. A stray value in a yes/no column is an error."""
+    names, ignored = [], []
+    for name in (column for column in table.columns if column not in ("person", "camera")):
+        filled = [(line, row[name]) for line, row in table.rows if row[name].lower() not in _UNKNOWN]
+        other = [(line, cell) for line, cell in filled if cell.lower() not in _ANSWERS]
+        kinds = {cell.lower() for _, cell in other}
+        if len(other) == len(filled) or (len(kinds) > 1 and 2 * len(other) >= len(filled)):
+            ignored.append(name)
+        elif other:
+            line, cell = other[0]
+            raise table.fault(
+                line, f"{name} is '{cell}'. Write yes or no, true or false, 1 or 0; or remove the column."
+            )
+        else:
+            names.append(name)
+    if not names:
+        raise UserError(
+            f"{table.path}: no yes/no column. Write attributes as yes or no, true or false, 1 or 0."
+        )
+    if ignored:
+        log.warning(f"{table.path}: columns ignored, as they do not hold yes or no: {some(ignored)}.")
+    return tuple(names)
+
+
+def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
+    """The dataset's person for each name in the table that has one."""
+    written = {row["person"]: line for line, row in table.rows if row["person"]}
+    people = {name: name for name in written.keys() & known}
+    others = {_loosely(person): person for person in sorted(known if numbered else known - written.keys())}
+    for name, line in written.items():
+        if name not in known and (person := others.get(_loosely(name))):
+            if not numbered and folded(name) != folded(person):
+                raise table.fault(
+                    line,
+                    f"the dataset has no person '{name}', but has '{person}'. Write them alike; "
+                    "a spreadsheet keeps leading zeros only in a text column.",
+                )
+            people[name] = person
+    if not people:
+        raise UserError(
+            f"{table.path}: none of its people ({some(written)}) is in the dataset ({some(known)}). Write them alike."
+        )
+    if len(people) < len(written) and (without := known - {*people.values()}):
+        log.warning(
+            f"{table.path}: person {some(written.keys() - people.keys())} is not in the dataset, "
+            f"while {some(without)} has no row. Check the spelling."
+        )
+    return people
+
+
+def _loosely(person: str) -> str:
+    return folded(person).removesuffix(".0").lstrip("0")

@@ -1,0 +1,77 @@
+"""A split's images and contour maps, computed once and kept outside the dataset."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable, UserError
+from reid_bench.data.fingerprint import file_digests
+from reid_bench.data.images import read_image, read_mask, resize
+from reid_bench.data.people import some
+from reid_bench.data.store import Store
+from reid_bench.data.threads import in_threads
+from reid_bench.storage import cache_folder, digest
+
+__all__ = ["Store", "contour_maps", "decoded_images"]
+
+DECODER_VERSION = 1  # raise it when `read_image`, `read_mask` or `resize` give other pixels
+
+
+def decoded_images(split: Split, size: tuple[int, int]) -> Store:
+    """RGB images at `size` (height, width)."""
+    store, samples = _planned(split, (*size, 3), "images", with_masks=False)
+    return store.filled(
+        lambda: in_threads(lambda sample: resize(read_image(split.root / sample.path), size), samples),
+        "decoding images",
+    )
+
+
+def contour_maps(
+    split: Split, size: tuple[int, int], detector: Callable[[], ContourDetector], key: str, with_masks: bool
+) -> Store:
+    """One-channel maps at `size`. `key` identifies the detector, which is built only if they are not cached."""
+    if with_masks and (bare := [sample.path for sample in split.train + split.test if not sample.mask]):
+        raise Unavailable(
+            f"no mask for {some(bare, 3)}. Give every image a mask, or use another contour detector."
+        )
+    store, samples = _planned(split, (*size, 1), f"contours {key}", with_masks)
+
+    def read(sample: Sample) -> tuple[Path, Pixels, Pixels | None]:
+        file = split.root / sample.path
+        return (
+            file,
+            read_image(file),
+            read_mask(split.root / sample.mask) if with_masks and sample.mask else None,
+        )
+
+    def detected(part: ContourDetector) -> Iterator[Pixels]:
+        for file, image, mask in in_threads(read, samples, chunk=8):
+            contour = part.detect(image, mask)
+            if not (
+                isinstance(contour, np.ndarray) and contour.dtype == np.uint8 and contour.shape == tuple(size)
+            ):
+                given = (
+                    f"{contour.dtype} {contour.shape}"
+                    if hasattr(contour, "dtype")
+                    else type(contour).__name__
+                )
+                raise UserError(
+                    f"contour detector {type(part).__name__} gave {given} for {file}. "
+                    f"Return a NumPy uint8 array of shape {tuple(size)}."
+                )
+            yield contour
+
+    return store.filled(lambda: detected(detector()), "detecting contours")
+
+
+def _planned(split: Split, row: tuple[int, ...], kind: str, with_masks: bool) -> tuple[Store, list[Sample]]:
+    """Rows go in order of path, so that every division of the same images shares one file."""
+    samples = sorted(split.train + split.test, key=lambda sample: sample.path)
+    files = [sample.path for sample in samples] + [s.mask for s in samples if with_masks and s.mask]
+    contents = file_digests(split.root, files)
+    folder = cache_folder() / "pixels" / digest([str(split.root), files, row, kind])
+    version = digest([DECODER_VERSION, [contents[file] for file in files]])
+    rows = {sample.path: position for position, sample in enumerate(samples)}
+    train, test = (np.array([rows[s.path] for s in side], np.intp) for side in (split.train, split.test))
+    return Store(folder / f"{version}.pixels", (len(samples), *row), train, test), samples

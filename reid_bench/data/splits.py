@@ -1,0 +1,74 @@
+"""From a user's choice of data to a split that is safe to train and score on. Opens no image."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from reid_bench.contracts import Dataset, DatasetContext, DataSpec, Split, UserError, all_against_all
+from reid_bench.data.attributes import join_table
+from reid_bench.data.faults import leaks, one_modality, unscorable
+from reid_bench.data.folders import Spelling
+from reid_bench.data.masks import join_masks
+from reid_bench.data.people import hold_out
+from reid_bench.progress import log
+from reid_bench.registry import DATASETS
+from reid_bench.storage import cache_folder
+
+VALIDATION_FRACTION = 0.2
+
+
+def open_dataset(spec: DataSpec) -> Dataset:
+    context = DatasetContext(
+        root=_absolute(spec.root) if spec.root else None,
+        cache=cache_folder(),
+        attributes=_absolute(spec.attributes) if spec.attributes else None,
+    )
+    return DATASETS.create(spec.name, context, spec.options, "dataset")
+
+
+def load_split(spec: DataSpec, trial: int | None = None) -> Split:
+    """One trial's split (by default the first), with its attributes and masks."""
+    split, faults = inspect_split(spec, open_dataset(spec), trial)
+    if faults:
+        raise UserError(f"{spec.name}: {faults[0]}")
+    for note in one_modality(split):
+        log.warning(note)
+    return split
+
+
+def inspect_split(spec: DataSpec, dataset: Dataset, trial: int | None) -> tuple[Split, list[str]]:
+    """The split, and the faults for which `load_split` would refuse it."""
+    if trial is not None and trial not in dataset.trials:
+        raise UserError(
+            f"{spec.name} has no trial {trial}. Choose from: {', '.join(map(str, dataset.trials))}."
+        )
+    if spec.split not in ("test", "val"):
+        raise UserError(f"no split '{spec.split}'. Choose from: test, val.")
+    split = dataset.split(dataset.trials[0] if trial is None else trial)
+    split = replace(split, root=_absolute(split.root), note=" ".join(filter(None, (split.note, spec.note))))
+    if table := _attribute_table(spec, split):
+        split = join_table(split, table, dataset.numbered_people)
+    if spec.masks:
+        split = join_masks(split, _absolute(spec.masks))
+    faults = leaks(split)
+    if spec.split == "val":
+        train, held = hold_out(split.train, VALIDATION_FRACTION, "validation")
+        split = replace(split, train=train, test=held, protocols=all_against_all(f"{spec.name}/val", held))
+    return split, faults + unscorable(split)
+
+
+def _attribute_table(spec: DataSpec, split: Split) -> Path | None:
+    if not spec.attributes:
+        beside = split.root / Spelling(split.root)("attributes.csv")
+        return beside if beside.is_file() else None
+    given = _absolute(spec.attributes)
+    if not given.is_dir():
+        return given
+    if not split.attribute_names:
+        raise UserError(f"--attributes {given}: {spec.name} reads no folder of attributes. Give a CSV file.")
+    return None
+
+
+def _absolute(path: Path | str) -> Path:
+    """Keeps the name of a linked file, whose neighbours are the dataset, and resolves a linked folder."""
+    given = Path(path).expanduser()
+    return given.parent.resolve() / given.name if given.is_file() else given.resolve()
