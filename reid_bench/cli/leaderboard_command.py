@@ -1,0 +1,53 @@
+"""`reid-bench leaderboard`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+
+def command(
+    out: Annotated[Path | None, Argument(metavar="DIR", help="The folder that `run` wrote to.")] = None,
+    format: Annotated[Literal["table", "markdown", "csv", "latex", "json"], Option("--format")] = "table",
+    tables: Annotated[str | None, Option(metavar="NAME,...", help="Only these tables.")] = None,
+    conditions: Annotated[
+        str | None, Option(metavar="NAME,...", help="Only these of plain, reranked, oracle-attributes.")
+    ] = None,
+    protocols: Annotated[
+        str | None,
+        Option(metavar="NAME,...", help="Names, patterns with *, or all. A table shows two by default."),
+    ] = None,
+    metrics: Annotated[
+        str | None,
+        Option(
+            metavar="NAME,...", help="rank1, rank5, rank10, rank20, mAP, mINP, or all. Default: rank1,mAP."
+        ),
+    ] = None,
+    changes: Annotated[
+        str | None,
+        Option(
+            metavar="NAME,...", help="Metrics whose change from the baseline is shown, or none. Default: mAP."
+        ),
+    ] = None,
+    sort: Annotated[
+        str | None,
+        Option(metavar="METRIC", help="Best first, on the first protocol. Default: the suite's order."),
+    ] = None,
+    cost: Annotated[bool, Option("--cost", help="Add parameters, FLOPs and images per second.")] = False,
+    published: Annotated[bool, Option("--published", help="Print the papers' tables. Needs no DIR.")] = False,
+) -> None:
+    """Print the tables of finished runs, or published numbers."""
+    from reid_bench.api.leaderboards import leaderboard
+
+    board = leaderboard(
+        out,
+        tables=tables,
+        conditions=conditions,
+        protocols=protocols,
+        metrics=metrics,
+        changes=changes,
+        sort=sort,
+        cost=cost,
+        published=published,
+    )
+    print(board.render(format))

@@ -1,0 +1,100 @@
+"""Tables for a terminal of 100 columns. What does not fit side by side continues in a block below."""
+
+import textwrap
+from typing import NamedTuple
+
+from prettytable import PrettyTable
+from rich.cells import cell_len
+
+from reid_bench.results.grid import Cell, Grid, endnotes, footnotes, labelled, printable
+
+WIDTH = 100
+_LABEL = 30  # a longer label wraps before any column is moved to another block
+_GAP, _RULE = "  ", 3  # between a group's columns; the width of " | "
+
+
+class _Panel(NamedTuple):
+    """A group's columns, joined into lines of equal width. The first line heads them."""
+
+    heading: str
+    lines: list[str]
+    width: int
+
+
+def render(grids: list[Grid]) -> str:
+    numbers = footnotes(grids)
+    blocks, context = [], None
+    for grid in grids:
+        if grid.context != context:
+            context = grid.context
+            blocks.append(_wrap(f"== {context}"))
+        blocks.append(f"{_wrap(grid.title)}\n{_draw(grid, numbers)}")
+    blocks.append("\n".join(_wrap(note) for note in endnotes(grids, "*", hints=True)))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _draw(grid: Grid, numbers: dict[str, int]) -> str:
+    labels = ["", *("  " * line.aside + printable(labelled(line, numbers)) for line in grid.lines)]
+    room = WIDTH - 1 - min(max(map(cell_len, labels)), _LABEL)
+    blocks: list[list[_Panel]] = []
+    for panel in _panels(grid, room - _RULE):
+        if not blocks or _width([*blocks[-1], panel]) > room:
+            blocks.append([])
+        blocks[-1].append(panel)
+    return "\n\n".join(_block(labels, panels) for panels in blocks)
+
+
+def _block(labels: list[str], panels: list[_Panel]) -> str:
+    table = PrettyTable(header=False, border=False, preserve_internal_border=True, align="l")
+    table.add_row(["", *(panel.heading for panel in panels)])
+    for place, label in enumerate(labels):
+        table.add_row([label, *(panel.lines[place] for panel in panels)])
+    table.align = "l"
+    widths = [WIDTH - 1 - _width(panels), *(panel.width for panel in panels)]
+    for field, width in zip(table.field_names, widths, strict=True):
+        table.max_width[field] = max(width, 1)
+    lines = [line.rstrip() for line in table.get_string().split("\n")]
+    label_width = min(max(map(cell_len, labels)), widths[0])
+    lines.insert(2, "+".join("-" * (width + 2) for width in (label_width, *widths[1:]))[:-1])
+    return "\n".join(lines)
+
+
+def _panels(grid: Grid, room: int) -> list[_Panel]:
+    panels = []
+    for place, (heading, names) in enumerate(grid.groups):
+        runs: list[list[list[str]]] = []
+        for index, name in enumerate(names):
+            column = _column(printable(name), [line.cells[place][index] for line in grid.lines])
+            if not runs or sum(cell_len(each[0] + _GAP) for each in runs[-1]) + cell_len(column[0]) > room:
+                runs.append([])
+            runs[-1].append(column)
+        for columns in runs:
+            lines = [_GAP.join(parts) for parts in zip(*columns, strict=True)]
+            width = max(cell_len(lines[0]), cell_len(printable(heading)))
+            panels.append(_Panel(printable(heading), [line.rstrip() for line in lines], min(width, room)))
+    return panels
+
+
+def _column(name: str, cells: list[Cell]) -> list[str]:
+    """The heading and the cells at one width, with the numbers' last digits in line."""
+    tails = [
+        (f"±{cell.spread}" if cell.spread else "") + "*" * cell.best + "~" * cell.noise for cell in cells
+    ]
+    tail = max(map(len, tails))
+    texts = [
+        cell.text if cell.text.isalpha() else cell.text + own.ljust(tail)
+        for cell, own in zip(cells, tails, strict=True)
+    ]
+    width = max(cell_len(name), *map(len, texts))
+    return [" " * (width - cell_len(name)) + name, *(text.rjust(width) for text in texts)]
+
+
+def _width(panels: list[_Panel]) -> int:
+    return sum(_RULE + panel.width for panel in panels)
+
+
+def _wrap(text: str) -> str:
+    """Paths stay whole, so that they can be copied."""
+    return textwrap.fill(
+        printable(text), WIDTH, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )

@@ -1,0 +1,70 @@
+"""A table laid out as text, which each format then only has to escape and draw."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+HEADINGS = {
+    "rank1": "Rank-1", "rank5": "Rank-5", "rank10": "Rank-10", "rank20": "Rank-20", "mAP": "mAP", "mINP": "mINP",
+}  # fmt: skip
+BEST = "marks the best value in a column of measured rows."  # each format puts its own mark in front
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    spread: str = ""  # follows a ±
+    best: bool = False
+    noise: bool = False  # a change whose interval includes zero
+
+
+class Group(NamedTuple):
+    """Columns under one heading, such as a protocol."""
+
+    heading: str
+    columns: list[str]
+
+
+class Line(NamedTuple):
+    label: str
+    cells: list[list[Cell]]  # group, column
+    notes: tuple[str, ...] = ()  # its footnotes
+    aside: bool = False  # belongs to the line above, as a quoted figure does
+
+
+@dataclass
+class Grid:
+    title: str
+    context: str  # the data and the scale, which neighbouring grids often share
+    groups: list[Group]
+    lines: list[Line]
+    legend: list[str] = field(default_factory=list)  # how to read it; said once for all grids
+    hints: list[str] = field(default_factory=list)  # options to try, which do not belong in a paper
+
+    @property
+    def has_best(self) -> bool:
+        return any(cell.best for line in self.lines for cells in line.cells for cell in cells)
+
+
+def footnotes(grids: list[Grid]) -> dict[str, int]:
+    """The number of each distinct footnote."""
+    notes = dict.fromkeys(note for grid in grids for line in grid.lines for note in line.notes)
+    return {note: number for number, note in enumerate(notes, 1)}
+
+
+def labelled(line: Line, numbers: dict[str, int]) -> str:
+    return line.label + (f" [{','.join(str(numbers[note]) for note in line.notes)}]" if line.notes else "")
+
+
+def endnotes(grids: list[Grid], best_mark: str, *, hints: bool = False) -> list[str]:
+    """The footnotes, then the legend."""
+    notes = [f"[{number}] {note}" for note, number in footnotes(grids).items()]
+    best = [f"{best_mark} {BEST}"] if any(grid.has_best for grid in grids) else []
+    legend = [text for grid in grids for text in grid.legend]
+    tips = [text for grid in grids for text in grid.hints if hints]
+    return [*notes, *best, *dict.fromkeys(legend + tips)]
+
+
+def printable(text: str) -> str:
+    """One line, with the characters that would steer a terminal or reorder text spelt out."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))

@@ -1,0 +1,132 @@
+"""Lays out measured tables: protocols side by side, and under each its metrics and changes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reid_bench.results import captions
+from reid_bench.results.grid import HEADINGS, Cell, Grid, Group, Line
+from reid_bench.results.tables import Change, Row, Table
+from reid_bench.results.view import View, short_name
+
+
+def measured_grids(tables: list[Table], view: View) -> Iterator[Grid]:
+    versions: dict[str, set[str]] = defaultdict(set)
+    for table in tables:
+        if any(row.scores for row in table.rows):
+            versions[captions.context(table, False)].add(table.entry.fingerprint)
+    accuracies: list[Grid] = []
+    for table, following in zip(tables, [*tables[1:], None], strict=False):
+        context = captions.context(table, len(versions[captions.context(table, False)]) > 1)
+        yield _scores(table, view, context)
+        if table.condition == "plain" and any(row.attribute_accuracy for row in table.rows):
+            accuracies.append(_attribute_accuracy(table, context))
+        if following is None or captions.name(following) != captions.name(table):
+            yield from accuracies
+            accuracies = []
+
+
+def _scores(table: Table, view: View, context: str) -> Grid:
+    protocols, metrics = view.shown(table.protocols), view.metrics or ("rank1", "mAP")
+    scored = [row for row in table.rows if row.scores]
+    changes = view.changes if any(row.changes for row in scored) else ()
+    counts = {row.n for row in scored}
+    with_n = len(counts) > 1 or any(row.status == "partial" for row in scored)
+    marks = [mark for mark in scored[0].marks if all(mark in row.marks for row in scored)] if scored else []
+
+    columns = [*(HEADINGS[m] for m in metrics), *(f"{HEADINGS[m]} change" for m in changes)]
+    groups = [Group(short_name(protocol), columns) for protocol in protocols or [""]]
+    extras = [Group("seeds", ["n"])] * with_n + [
+        Group("cost", ["Params (M)", "GFLOPs", "Images/s"])
+    ] * view.cost
+    best = {(protocol, metric): table.best(protocol, metric) for protocol in protocols for metric in metrics}
+    lines = []
+    for row in table.rows:
+        cells = [
+            _cells(row, name, metrics, changes, best, row is table.baseline) for name in protocols or [""]
+        ]
+        cells += [[Cell(str(row.n))]] * with_n + ([_cost(row)] if view.cost else [])
+        label = f"{row.label} (partial)" if row.status == "partial" else row.label
+        lines.append(Line(label, cells, captions.row_notes(row, marks)))
+        lines += _quoted(row, protocols, metrics, groups + extras)
+
+    facts = captions.budget(table)
+    facts += [captions.counted(scored[0].n, "seed")] if scored and not with_n else []
+    facts += [f"changes from {table.baseline.label}"] if changes and table.baseline else []
+    facts += [f"with {', '.join(marks)}"] if marks else []
+    hidden = [] if view.protocols else [short_name(name) for name in table.protocols if name not in protocols]
+    covers = [captions.COVERS[row.covers] for row in scored if changes and row.covers]
+    legend = [
+        captions.SPREAD if max(counts, default=0) > 1 else "",
+        "Each seed's score is its mean over the trials." if scored and len(table.trials) > 1 else "",
+        captions.CHANGE if covers else "",
+        *covers,
+        captions.CONDITIONS.get(table.condition, ""),
+        captions.COST if view.cost else "",
+    ]
+    hints = ["`run --seeds 0,1,2` makes the intervals cover both."] * (captions.COVERS["people"] in covers)
+    hints += [f"`leaderboard --protocols all` adds {', '.join(hidden)}."] * bool(hidden)
+    title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
+    return Grid(title, context, groups + extras, lines, list(dict.fromkeys(filter(None, legend))), hints)
+
+
+def _cells(
+    row: Row,
+    protocol: str,
+    metrics: tuple[str, ...],
+    changes: tuple[str, ...],
+    best: dict[tuple[str, str], float | None],
+    is_baseline: bool,
+) -> list[Cell]:
+    if protocol not in row.scores:
+        return [Cell("unscored" if row.scores else row.status), *[Cell()] * (len(metrics) + len(changes) - 1)]
+    cells = []
+    for metric in metrics:
+        (mean, sd), top = row.scores[protocol][metric], best[protocol, metric]
+        text = f"{mean:.2f}"
+        cells.append(Cell(text, "" if sd is None else f"{sd:.2f}", top is not None and text == f"{top:.2f}"))
+    if protocol not in row.changes:
+        return cells + [Cell("base" if is_baseline else "")] * len(changes)
+    return cells + [_change(row.changes[protocol][metric]) for metric in changes]
+
+
+def _change(change: Change) -> Cell:
+    if change.margin is None:
+        return Cell(f"{change.value:+z.1f}")
+    return Cell(f"{change.value:+z.1f}", f"{change.margin:.1f}", noise=abs(change.value) <= change.margin)
+
+
+def _cost(row: Row) -> list[Cell]:
+    cost = row.cost
+    values = ((cost.parameters / 1e6, 2), (cost.flops / 1e9, 2), (cost.images_per_second, 0))
+    return [Cell(f"{value:.{digits}f}" if value else "") for value, digits in values]
+
+
+def _quoted(row: Row, protocols: list[str], metrics: tuple[str, ...], groups: list[Group]) -> list[Line]:
+    """The published figures under a measured row, and the measured ones' difference from them."""
+    if row.quote is None:
+        return []
+    figures, gaps = ([[Cell()] * len(group.columns) for group in groups] for _ in range(2))
+    for group, protocol in enumerate(protocols):
+        for metric, figure in row.quote.scores(protocol).items():
+            if metric in metrics:
+                figures[group][metrics.index(metric)] = Cell(f"{figure:.2f}")
+                if protocol in row.scores:
+                    gap = row.scores[protocol][metric].mean - figure
+                    gaps[group][metrics.index(metric)] = Cell(f"{gap:+z.2f}")
+    lines = [
+        Line("quoted", figures, (captions.quoted_note(row.quote),), True),
+        Line("difference", gaps, (), True),
+    ]
+    return [line for line in lines if any(cell.text for cells in line.cells for cell in cells)]
+
+
+def _attribute_accuracy(table: Table, context: str) -> Grid:
+    rows = [row for row in table.rows if row.attribute_accuracy]
+    names = list(dict.fromkeys(name for row in rows for name in row.attribute_accuracy))
+    lines = []
+    for row in rows:
+        accuracy = row.attribute_accuracy
+        cells = [Cell(f"{accuracy[name]:.1f}" if name in accuracy else "") for name in names]
+        lines.append(Line(row.label, [cells], captions.row_notes(row, row.marks) if row.reason else ()))
+    title = f"{captions.name(table)}, attributes predicted on the test images: {', '.join(captions.budget(table))}"
+    return Grid(title, context, [Group("accuracy (%)", names)], lines)

@@ -1,0 +1,92 @@
+"""A leaderboard as flat objects, one for each row, protocol and condition: its JSON and CSV."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reid_bench.contracts.scores import METRICS
+from reid_bench.results.published import Quote, in_words
+from reid_bench.results.tables import Row, Table
+from reid_bench.results.view import View
+
+_SUFFIXES = ("sd", "change", "change_low", "change_high", "quoted", "minus_quoted")
+DETAILS = {metric: tuple(f"{metric}_{suffix}" for suffix in _SUFFIXES) for metric in METRICS}
+
+
+def measured_objects(table: Table, view: View) -> Iterator[dict[str, Any]]:
+    for row in table.rows:
+        entry = row.entry
+        about = {
+            "n": row.n,
+            "split": entry.split,
+            "scale": entry.scale,
+            "steps": entry.steps,
+            "seeds": [trials[0].ref.seed for trials in row.seeds],
+            "trials": list(row.trials),
+            "trials_in_protocol": entry.trials,
+            "root": entry.root,
+            "fingerprint": entry.fingerprint,
+            "note": entry.note,
+            "marks": row.marks,
+            "baseline": table.baseline.label if table.baseline else None,
+            "interval_covers": row.covers or None,
+            "source": row.quote.cited if row.quote else None,
+            "sweep": entry.sweep.model_dump() if entry.sweep else None,
+            "attribute_accuracy": row.attribute_accuracy,
+            **{name: value or None for name, value in row.cost},
+            "runs": [ref.folder for ref in entry.runs],
+        }
+        for protocol in view.chosen(table.protocols) if table.protocols else [""]:
+            lacks = bool(row.scores) and protocol not in row.scores
+            means, details = _numbers(row, protocol)
+            yield {
+                "suite": entry.suite,
+                "table": entry.table,
+                "row": entry.row,
+                "dataset": entry.dataset,
+                "protocol": protocol,
+                "condition": table.condition,
+                "status": "unscored" if lacks else row.status,
+                **means,
+                "reason": f"not scored on {protocol}." if lacks else row.reason,
+                **about,
+                **({"n": 0} if lacks else {}),
+                **details,
+            }
+
+
+def _numbers(row: Row, protocol: str) -> tuple[dict[str, float | None], dict[str, float | None]]:
+    scores, changes = row.scores.get(protocol, {}), row.changes.get(protocol, {})
+    quoted = row.quote.scores(protocol) if row.quote else {}
+    means: dict[str, float | None] = {}
+    details: dict[str, float | None] = {}
+    for metric in METRICS:
+        mean, sd = scores.get(metric, (None, None))
+        change, half = changes.get(metric, (None, None))
+        low, high = (None, None) if change is None or half is None else (change - half, change + half)
+        figure = quoted.get(metric)
+        gap = None if mean is None or figure is None else mean - figure
+        means[metric] = mean
+        details.update(zip(DETAILS[metric], (sd, change, low, high, figure, gap), strict=True))
+    return means, details
+
+
+def quoted_objects(quote: Quote, view: View) -> Iterator[dict[str, Any]]:
+    for column, scores in quote.columns:
+        if scores and view.chosen([column.name, *column.beside]):
+            yield {
+                "table": quote.cited,
+                "row": quote.row.method,
+                "dataset": quote.dataset,
+                "protocol": column.protocol,
+                "condition": "quoted",
+                "status": "quoted",
+                **{metric: scores.get(metric) for metric in METRICS},
+                "n": 0,
+                "column": column.name,
+                "venue": quote.row.venue,
+                "reranking": in_words(quote.row.reranking),
+                "attribute_inputs": in_words(quote.row.attribute_inputs),
+                "source": quote.source.citation,
+                "note": quote.row.note,
+                "runs": [],
+            }
