@@ -48,7 +48,10 @@ class OfficialPicks:
 
 
 def join_paenet(split: Split, folder: Path) -> Split:
-    """Labels are per person and camera. A column of ones is the files' filler, and so no label."""
+    """Labels are per person and camera. A column of ones is the files' filler, and so no label.
+
+    A pair without a label takes the person's label from the other cameras, if they all agree.
+    """
     labels: dict[tuple[str, str], Labels] = {}
     for camera in "123456":
         path = folder / f"cam{camera}_att.mat"
@@ -60,6 +63,9 @@ def join_paenet(split: Split, folder: Path) -> Split:
         for person, column in enumerate(values.T.astype(int).tolist(), 1):
             if not all(column):
                 labels[f"{person:04d}", camera] = tuple(column)
+    for person in {person for person, _ in labels}:
+        if len(agreed := {labels[person, camera] for camera in "123456" if (person, camera) in labels}) == 1:
+            labels |= dict.fromkeys([(person, camera) for camera in "123456"], agreed.pop())
     return with_attributes(split, PAENET_NAMES, lambda sample: labels.get((sample.identity, sample.camera)))
 
 

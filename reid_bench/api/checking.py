@@ -1,0 +1,119 @@
+"""`check`: what a dataset holds, and what is wrong with it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from prettytable import PrettyTable
+
+from reid_bench.contracts import DataSpec, Split, UserError
+from reid_bench.data import survey
+from reid_bench.data.faults import one_modality
+from reid_bench.data.people import some
+from reid_bench.data.splits import inspect_split, open_dataset
+from reid_bench.registry import load_plugin
+
+
+@dataclass(frozen=True)
+class Checked:
+    """The counts are the first trial's; faults and warnings are of all trials. Prints as a table."""
+
+    title: str
+    split: Split
+    counts: tuple[survey.Count, ...]
+    published: Mapping[tuple[str, str], int]
+    faults: tuple[str, ...]  # each would stop a run
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        columns = ["split", "modality", "people", "images", "published", "attributes", "masks", "per camera"]
+        table = PrettyTable(columns, align="r")
+        table.align.update(dict.fromkeys(("split", "modality", "per camera"), "l"))
+        table.max_width["per camera"] = 36
+        for count in self.counts:
+            modality = count.modality.name.lower()
+            published = self.published.get((count.side, modality))
+            shares = (_share(part, count.images) for part in (count.with_attributes, count.with_masks))
+            cameras = "  ".join(f"{name}:{images:,}" for name, images in count.cameras.items())
+            numbers = (count.people, f"{count.images:,}", f"{published:,}" if published else "-")
+            table.add_row([count.side, modality, *numbers, *shares, cameras])
+        if not self.published:
+            table.del_column("published")
+        people = [
+            f"{count} {side}"
+            + (f" (published: {known})" if (known := self.published.get((side, what))) else "")
+            for (side, what), count in _totals(self.split, self.counts).items()
+            if what == "people"
+        ]
+        lines = [self.title, self.split.note, table.get_string(), f"people: {', '.join(people)}"]
+        lines.append(f"attributes: {', '.join(self.split.attribute_names) or 'none'}")
+        lines += [
+            f"{p.name}: {len(p.draws[0].queries):,} queries, {len(p.draws[0].gallery):,} in the gallery"
+            + (f", {len(p.draws)} draws" if len(p.draws) > 1 else "")
+            for p in self.split.protocols
+        ]
+        lines += [f"note: {note}" for note in self.warnings] + [f"fault: {fault}" for fault in self.faults]
+        lines.append(f"Faults: {len(self.faults):,}." if self.faults else "No faults.")
+        return "\n".join(filter(None, lines))
+
+
+def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:
+    """Loads every trial and opens every image and mask. Raises only if the dataset cannot be listed at all."""
+    for plugin in plugins:
+        load_plugin(plugin)
+    dataset = open_dataset(data)
+    several = len(dataset.trials) > 1
+    splits: list[Split] = []
+    faults: list[str] = []
+    warnings: list[str] = []
+    for trial in dataset.trials:
+        try:
+            split, found = inspect_split(data, dataset, trial)
+        except UserError as error:
+            if not splits:
+                raise
+            faults.append(str(error))
+        else:
+            splits.append(split)
+            faults += [f"trial {trial}: " * several + fault for fault in found]
+            warnings += one_modality(split)
+    first = splits[0]
+    samples = {sample.path: sample for split in splits for sample in split.train + split.test}
+    opened = survey.open_all(first.root, list(samples.values()))
+    faults += [fault for outcome in opened.values() for fault in outcome.faults]
+    counts = tuple(survey.counts(first, opened))
+    published = dataset.published if data.split == "test" else {}
+    warnings += [
+        f"{side} {what}: {count:,}, where the authors have {published[side, what]:,}. Scores will not compare."
+        for (side, what), count in _totals(first, counts).items()
+        if published.get((side, what), count) != count
+    ]
+    warnings += [*_gaps(first, opened), *survey.copies(first, opened)]
+    title = f"{data.name} in {first.root}" + f", trial {dataset.trials[0]} of {len(dataset.trials)}" * several
+    return Checked(title, first, counts, published, tuple(faults), tuple(dict.fromkeys(warnings)))
+
+
+def _totals(split: Split, counts: Iterable[survey.Count]) -> dict[tuple[str, str], int]:
+    sides = {"train": split.train, "test": split.test}
+    people = {(side, "people"): len({s.identity for s in samples}) for side, samples in sides.items()}
+    return people | {(count.side, count.modality.name.lower()): count.images for count in counts}
+
+
+def _gaps(split: Split, opened: Mapping[str, survey.Opened]) -> Iterator[str]:
+    samples = split.train + split.test
+    gaps = defaultdict(set)
+    masked = any(sample.mask for sample in samples)
+    for sample in samples:
+        if split.attribute_names and sample.attributes is None:
+            gaps["people without attributes"].add(sample.identity)
+        for note in ("images without a mask",) if masked and not sample.mask else opened[sample.path].notes:
+            gaps[note].add(sample.mask or sample.path)
+    return (f"{what}: {some(names, 3)}." for what, names in gaps.items())
+
+
+def _share(part: int, whole: int) -> str:
+    """Never rounds to all or to none."""
+    if part in (0, whole):
+        return "100%" if part else "-"
+    return f"{min(max(100 * part / whole, 0.1), 99.9):.1f}%"

@@ -1,0 +1,93 @@
+"""Counts a dataset's images and opens every one, to find its faults before any training does."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from reid_bench.contracts import Modality, Pixels, Sample, Split, UserError
+from reid_bench.data.fingerprint import file_digests
+from reid_bench.data.images import read_image, read_mask
+from reid_bench.data.people import some
+from reid_bench.data.threads import in_threads
+from reid_bench.progress import progress
+
+
+@dataclass(frozen=True)
+class Count:
+    """One side of the split in one modality."""
+
+    side: Literal["train", "test"]
+    modality: Modality
+    people: int
+    images: int
+    cameras: Mapping[str, int]  # images from each
+    with_attributes: int
+    with_masks: int  # readable and not blank
+
+
+@dataclass(frozen=True)
+class Opened:
+    """What came of opening an image and its mask."""
+
+    faults: tuple[str, ...]
+    notes: tuple[str, ...]
+    usable_mask: bool
+
+
+def open_all(root: Path, samples: Sequence[Sample]) -> dict[str, Opened]:
+    opened = {}
+    with progress("opening images", len(samples)) as advance:
+        for sample, outcome in zip(samples, in_threads(lambda s: _open(root, s), samples), strict=True):
+            opened[sample.path] = outcome
+            advance(1)
+    return opened
+
+
+def counts(split: Split, opened: Mapping[str, Opened]) -> Iterator[Count]:
+    sides: dict[Literal["train", "test"], tuple[Sample, ...]] = {"train": split.train, "test": split.test}
+    for side, everyone in sides.items():
+        for modality in Modality:
+            samples = [sample for sample in everyone if sample.modality == modality]
+            cameras = Counter(sample.camera for sample in samples)
+            yield Count(
+                side,
+                modality,
+                people=len({sample.identity for sample in samples}),
+                images=len(samples),
+                cameras={name: cameras[name] for name in sorted(cameras, key=lambda name: (len(name), name))},
+                with_attributes=sum(sample.attributes is not None for sample in samples),
+                with_masks=sum(opened[sample.path].usable_mask for sample in samples),
+            )
+
+
+def copies(split: Split, opened: Mapping[str, Opened]) -> list[str]:
+    """Test images that are byte for byte a training image under another name."""
+    train, test = ({s.path for s in side if not opened[s.path].faults} for side in (split.train, split.test))
+    contents = file_digests(split.root, train | test)
+    trained = {contents[path]: path for path in sorted(train - test)}
+    pairs = [f"{path} = {trained[contents[path]]}" for path in test - train if contents[path] in trained]
+    return [f"test images that are copies of training images: {some(pairs, 3)}."] if pairs else []
+
+
+def _open(root: Path, sample: Sample) -> Opened:
+    faults: list[str] = []
+
+    def attempt(read: Callable[[Path], Pixels], path: str) -> Pixels | None:
+        try:
+            return read(root / path)
+        except UserError as error:
+            faults.append(str(error))
+            return None
+
+    image = attempt(read_image, sample.path)
+    mask = attempt(read_mask, sample.mask) if sample.mask else None
+    blank = mask is not None and not mask.any()
+    askew = (
+        image is not None
+        and mask is not None
+        and abs(image.shape[0] * mask.shape[1] / (image.shape[1] * mask.shape[0]) - 1) > 0.1
+    )
+    notes = ("blank masks",) * blank + ("masks of another shape than their image",) * askew
+    return Opened(tuple(faults), notes, mask is not None and not blank)
