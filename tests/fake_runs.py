@@ -69,7 +69,7 @@ def fake_row(
             write_query_scores(out / name, scores, [f"p{person}" for person in range(len(draw()))])
             values = {
                 "id": name, "status": "done", "config": {}, "seed": seed, "trial": trial,
-                "scores": {c: {p: each.metrics() for p, each in named.items()} for c, named in scores.items()},
+                "scores": {c: {p: q.metrics() for p, q in named.items()} for c, named in scores.items()},
                 "cost": Cost(parameters=11_200_000, flops=1_900_000_000, images_per_second=410.0),
             }  # fmt: skip
             write_record(out / name, Record(**values | (record or {})))

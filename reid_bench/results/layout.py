@@ -1,7 +1,7 @@
 """Lays out measured tables: protocols side by side, and under each its metrics and changes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from reid_bench.results import captions
 from reid_bench.results.grid import HEADINGS, Cell, Grid, Group, Line
@@ -10,19 +10,18 @@ from reid_bench.results.view import View, short_name
 
 
 def measured_grids(tables: list[Table], view: View) -> Iterator[Grid]:
-    versions: dict[str, set[str]] = defaultdict(set)
-    for table in tables:
-        if any(row.scores for row in table.rows):
-            versions[captions.context(table, False)].add(table.entry.fingerprint)
-    accuracies: list[Grid] = []
-    for table, following in zip(tables, [*tables[1:], None], strict=False):
-        context = captions.context(table, len(versions[captions.context(table, False)]) > 1)
+    accuracies: list[Grid] = []  # these follow the last condition of their table
+    for table, context, following in zip_longest(tables, captions.contexts(tables), tables[1:]):
         yield _scores(table, view, context)
         if table.condition == "plain" and any(row.attribute_accuracy for row in table.rows):
             accuracies.append(_attribute_accuracy(table, context))
-        if following is None or captions.name(following) != captions.name(table):
+        if following is None or _place(following) != _place(table):
             yield from accuracies
             accuracies = []
+
+
+def _place(table: Table) -> tuple[str, ...]:
+    return table.entry.model_copy(update={"row": ""}).key
 
 
 def _scores(table: Table, view: View, context: str) -> Grid:
@@ -45,8 +44,7 @@ def _scores(table: Table, view: View, context: str) -> Grid:
             _cells(row, name, metrics, changes, best, row is table.baseline) for name in protocols or [""]
         ]
         cells += [[Cell(str(row.n))]] * with_n + ([_cost(row)] if view.cost else [])
-        label = f"{row.label} (partial)" if row.status == "partial" else row.label
-        lines.append(Line(label, cells, captions.row_notes(row, marks)))
+        lines.append(Line(captions.label(row), cells, captions.row_notes(row, marks)))
         lines += _quoted(row, protocols, metrics, groups + extras)
 
     facts = captions.budget(table)
@@ -63,7 +61,9 @@ def _scores(table: Table, view: View, context: str) -> Grid:
         captions.CONDITIONS.get(table.condition, ""),
         captions.COST if view.cost else "",
     ]
-    hints = ["`run --seeds 0,1,2` makes the intervals cover both."] * (captions.COVERS["people"] in covers)
+    hints = ["`run --seeds 0,1,2` adds training luck to the intervals."] * (
+        captions.COVERS["people"] in covers
+    )
     hints += [f"`leaderboard --protocols all` adds {', '.join(hidden)}."] * bool(hidden)
     title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
     return Grid(title, context, groups + extras, lines, list(dict.fromkeys(filter(None, legend))), hints)
@@ -122,11 +122,12 @@ def _quoted(row: Row, protocols: list[str], metrics: tuple[str, ...], groups: li
 
 def _attribute_accuracy(table: Table, context: str) -> Grid:
     rows = [row for row in table.rows if row.attribute_accuracy]
-    names = list(dict.fromkeys(name for row in rows for name in row.attribute_accuracy))
-    lines = []
-    for row in rows:
-        accuracy = row.attribute_accuracy
-        cells = [Cell(f"{accuracy[name]:.1f}" if name in accuracy else "") for name in names]
-        lines.append(Line(row.label, [cells], captions.row_notes(row, row.marks) if row.reason else ()))
-    title = f"{captions.name(table)}, attributes predicted on the test images: {', '.join(captions.budget(table))}"
-    return Grid(title, context, [Group("accuracy (%)", names)], lines)
+    accuracies = [row.attribute_accuracy for row in rows]
+    lines = [
+        Line(name, [[Cell(f"{each[name]:.1f}" if name in each else "") for each in accuracies]])
+        for name in dict.fromkeys(name for each in accuracies for name in each)
+    ]
+    title = f"{captions.name(table)}, predicted attributes: {', '.join(captions.budget(table))}"
+    return Grid(
+        title, context, [Group("accuracy on test images (%)", list(map(captions.label, rows)))], lines
+    )

@@ -7,10 +7,8 @@ from reid_bench.results.grid import HEADINGS, Cell, Grid, Group, Line
 from reid_bench.results.published import Quote, in_words
 from reid_bench.results.view import View
 
-_LEGEND = (
-    "Re-ranked: whether the figures used re-ranking. Attr. input: whether the model takes attribute labels as "
-    "inputs. unknown: the source does not say."
-)
+_USED = Group("used", ["Re-rank", "Attrs"])
+_LEGEND = "used: re-ranking, and attribute labels as inputs to the model. unknown: the source does not say."
 
 
 def quoted_grids(quotes: list[Quote], view: View) -> Iterator[Grid]:
@@ -32,7 +30,7 @@ def quoted_grids(quotes: list[Quote], view: View) -> Iterator[Grid]:
         unsaid = any(column.protocol == "unknown" for column in columns.values())
         title = f"{cited}, on {dataset}: quoted{', exact protocol unknown' * unsaid}"
         context = f"Quoted, not measured here. {first.source.citation}"
-        yield Grid(title, context, [*groups, Group("", ["Re-ranked", "Attr. input"])], lines, [_LEGEND])
+        yield Grid(title, context, [*groups, _USED], lines, [_LEGEND])
 
 
 def _line(quote: Quote, places: list[int], metrics: list[str]) -> Line:

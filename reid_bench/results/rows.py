@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from pathlib import Path
+from textwrap import shorten
 from typing import get_args
 
 from reid_bench.contracts.errors import UserError
@@ -19,6 +20,7 @@ _GRAVEST_FIRST: tuple[Status, ...] = ("failed", "damaged", "missing", "unscored"
 def load_row(out: Path, entry: Entry) -> dict[Condition, Row]:
     finished: list[Run] = []
     faults: Faults = defaultdict(list)
+    logs: dict[str, Path] = {}  # of the first run that failed with each error
     for ref in entry.runs:
         folder = out / ref.folder
         try:
@@ -29,7 +31,8 @@ def load_row(out: Path, entry: Entry) -> dict[Condition, Row]:
         if record is None:
             faults["missing", "not finished. Run the suite again to continue."].append(ref)
         elif record.status == "failed":
-            faults["failed", f"{record.error.rstrip('. ') or 'failed'}. See {folder / LOG}."].append(ref)
+            error_text = shorten(record.error, 300).rstrip(". ") or "failed"
+            faults["failed", f"{error_text}. See {logs.setdefault(error_text, folder / LOG)}"].append(ref)
         else:
             finished.append(Run(ref, folder, record))
     named = {*entry.conditions, *(c for run in finished for c in (*run.record.scores, *run.record.unscored))}
@@ -58,20 +61,21 @@ def _row(entry: Entry, condition: Condition, finished: list[Run], known: Faults)
             by_seed[run.ref.seed].append(run)
         else:
             faults["unscored", run.record.unscored.get(condition, f"no {condition} score.")].append(run.ref)
-    reasons = [_name(refs, entry) + cause for (_, cause), refs in faults.items()]
+    reasons = [_name(refs, entry) + cause.rstrip(".") for (_, cause), refs in faults.items()]
     if not by_seed:
-        status = min((status for status, _ in faults), key=_GRAVEST_FIRST.index, default="missing")
-        return Row(entry, status, " ".join(reasons) or "no runs. Run the suite again.")
+        found = [status for status in _GRAVEST_FIRST if any(status == own for own, _ in faults)]
+        status: Status = found[0] if found else "missing"
+        return Row(entry, status, "; ".join(reasons) or "no runs. Run the suite again")
     # Seeds are averaged only over the same trials: those of the seed that finished the most.
     trials = {seed: {run.ref.trial for run in runs} for seed, runs in by_seed.items()}
     most = max(trials.values(), key=len)
     seeds = [runs for seed, runs in by_seed.items() if trials[seed] == most]
     reasons += [
-        f"seed {seed} is left out, as it lacks {_listed('trial', most - own)}."
+        f"seed {seed} is left out, as it lacks {_listed('trial', most - own)}"
         for seed, own in trials.items()
         if own != most
     ]
-    return Row(entry, "partial" if reasons else "done", " ".join(reasons), seeds, _scores(seeds, condition))
+    return Row(entry, "partial" if reasons else "done", "; ".join(reasons), seeds, _scores(seeds, condition))
 
 
 def _scores(seeds: list[list[Run]], condition: Condition) -> dict[str, dict[str, Score]]:

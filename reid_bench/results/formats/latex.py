@@ -8,10 +8,11 @@ from reid_bench.results.grid import Cell, Grid, Line, endnotes, footnotes, label
 _SPECIAL = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # or a line's end reads them as its options
-    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "<": r"\textless{}",
+    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"$\sim${}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}", "-": "-{}",
-    "±": r"$\pm$", "\N{MULTIPLICATION SIGN}": r"$\times$", "→": r"$\rightarrow$", "\N{EN DASH}": r"\textendash{}",
-    "\N{EM DASH}": r"\textemdash{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
+    "±": r"$\pm$", "\N{MULTIPLICATION SIGN}": r"$\times$", "→": r"$\rightarrow$",
+    "\N{EN DASH}": r"\textendash{}", "\N{EM DASH}": r"\textemdash{}",
+    "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
 }  # fmt: skip
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030c\u0327", "`'^~=u.\"rvc", strict=True)
@@ -31,7 +32,7 @@ def _character(character: str) -> str:
     if character in _GREEK:
         name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.lower() if character.islower() else name.title()}${{}}"
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, so it prints the code point.
@@ -52,13 +53,13 @@ def _table(grid: Grid) -> str:
     notes = " ".join(escape(note) for note in endnotes([grid], "Bold"))
     lines = [
         r"\begin{table*}[tp]",
-        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{escape(grid.title)}.}}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{escape(grid.title)}.}}\smallskip",
         rf"\begin{{tabular}}{{l{'r' * (start - 2)}}}",
         r"\toprule",
         _row(["", *spans]),
         "".join(rules),
-        _row(["Method", *(escape(name) for group in grid.groups for name in group.columns)]),
+        _row(["", *(escape(name) for group in grid.groups for name in group.columns)]),
         r"\midrule",
         *(_line(line, numbers) for line in grid.lines),
         r"\bottomrule",
@@ -81,7 +82,7 @@ def _line(line: Line, numbers: dict[str, int]) -> str:
 def _cell(cell: Cell) -> str:
     text = re.sub(r"^[-+](?=\d)", r"$\g<0>$", cell.text)
     text = rf"\textbf{{{text}}}" if cell.best else text
-    return text + (rf"\,$\pm$\,{cell.spread}" if cell.spread else "") + r"\rlap{\textasciitilde}" * cell.noise
+    return text + (rf"\,$\pm$\,{cell.spread}" if cell.spread else "") + r"\rlap{$^\sim$}" * cell.noise
 
 
 def _row(texts: list[str]) -> str:

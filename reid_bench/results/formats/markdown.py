@@ -18,7 +18,7 @@ def render(grids: list[Grid]) -> str:
     for grid in grids:
         headings = [f"{group.heading} {name}" for group in grid.groups for name in group.columns]
         rows = [
-            ["Row", *map(escape, headings)],
+            ["", *map(escape, headings)],
             [":--", *["--:"] * len(headings)],
             *(_row(line, numbers) for line in grid.lines),
         ]

@@ -3,7 +3,7 @@
 import textwrap
 from typing import NamedTuple
 
-from prettytable import PrettyTable
+from prettytable import HRuleStyle, PrettyTable
 from rich.cells import cell_len
 
 from reid_bench.results.grid import Cell, Grid, endnotes, footnotes, labelled, printable
@@ -45,7 +45,7 @@ def _draw(grid: Grid, numbers: dict[str, int]) -> str:
 
 
 def _block(labels: list[str], panels: list[_Panel]) -> str:
-    table = PrettyTable(header=False, border=False, preserve_internal_border=True, align="l")
+    table = PrettyTable(header=False, hrules=HRuleStyle.NONE)
     table.add_row(["", *(panel.heading for panel in panels)])
     for place, label in enumerate(labels):
         table.add_row([label, *(panel.lines[place] for panel in panels)])
@@ -53,7 +53,7 @@ def _block(labels: list[str], panels: list[_Panel]) -> str:
     widths = [WIDTH - 1 - _width(panels), *(panel.width for panel in panels)]
     for field, width in zip(table.field_names, widths, strict=True):
         table.max_width[field] = max(width, 1)
-    lines = [line.rstrip() for line in table.get_string().split("\n")]
+    lines = [line[1:-1].rstrip() for line in table.get_string().split("\n")]  # without the outer rules
     label_width = min(max(map(cell_len, labels)), widths[0])
     lines.insert(2, "+".join("-" * (width + 2) for width in (label_width, *widths[1:]))[:-1])
     return "\n".join(lines)
