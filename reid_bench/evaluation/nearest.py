@@ -53,7 +53,7 @@ def nearest(queries: Features, gallery: Features, top: int) -> tuple[Indices, ND
     for rows in blocks(len(queries), len(gallery), IN_MEMORY):
         block = shown.between(np.arange(rows.start, rows.stop), np.arange(len(gallery)), asking)
         found[rows], distances[rows] = smallest(block, top)
-    return found, 1 - distances / 2
+    return found, (1 - distances / 2).astype(np.float32)
 
 
 def ranked(

@@ -1,0 +1,52 @@
+"""The jobs of `benchmarks/speed.py`. Any module in this folder may list some in `JOBS`.
+
+Every measuring process imports all these modules, so they import torch and the like inside their functions.
+"""
+
+import importlib
+import pkgutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Setting:
+    folder: Path  # scratch space, shared by a job's processes
+    device: str
+
+
+Work = Callable[[], object]  # is timed. It may return a dict of figures to print, such as its mAP
+Side = Callable[[Setting], Work]  # loads what the work needs, untimed
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    summary: str
+    ours: Side
+    baseline: Side | None = None
+    prepare: Callable[[Setting], object] | None = None  # writes the inputs, in a process of its own
+    speedup: float | None = None  # target: at least this many times as fast as the baseline
+    memory_share: float | None = None  # target: the work adds at most this share of what the baseline's adds
+    seconds: float | None = None  # target: at most this long
+    peak_gb: float | None = None  # target: the process's peak memory
+    images: int = 0  # per call of the work, for a rate
+    warmups: int = 1
+    repeats: int = 5
+    only_when_named: bool = False
+
+
+def all_jobs() -> dict[str, Job]:
+    modules = (
+        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    )
+    return {job.name: job for module in modules for job in getattr(module, "JOBS", ())}
+
+
+def reid_bench(*arguments: object) -> Work:
+    """A command as a whole process."""
+    command = [sys.executable, "-c", "from reid_bench.cli import main; main()", *map(str, arguments)]
+    return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

@@ -1,0 +1,100 @@
+"""Jobs: commands that need no model, each as a whole process."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.speed_jobs import Job, Setting, Work, reid_bench
+from benchmarks.speed_jobs.scoring_inputs import write_manifest, write_sysu
+from reid_bench.contracts import DataSpec
+
+
+def score(dataset: str, options: tuple[str, ...], setting: Setting) -> Work:
+    root = setting.folder / "sysu" if dataset == "sysu" else setting.folder
+    return reid_bench(
+        "score", setting.folder / "features.npz", "--dataset", dataset, "--root", root, *options
+    )
+
+
+def argsort_trials(setting: Setting) -> Work:
+    from reid_bench.data.splits import load_split
+
+    split, file = (
+        load_split(DataSpec("sysu", setting.folder / "sysu")),
+        np.load(setting.folder / "features.npz"),
+    )
+    rows = {path: row for row, path in enumerate(file["paths"])}
+    features = file["features"][[rows[sample.path] for sample in split.test]]
+    draws = [draw for protocol in split.protocols for draw in protocol.draws]
+    matrices = [-features[draw.queries] @ features[draw.gallery].T for draw in draws]
+
+    def work() -> dict[str, float]:
+        for matrix in matrices:
+            matrix.argsort(axis=1)
+        return {"matrices": len(matrices)}
+
+    return work
+
+
+def write_runs(setting: Setting) -> None:
+    """Records of 20 rows with 3 seeds each, under 6 protocols, with random scores."""
+    from reid_bench.contracts.scores import METRICS
+    from reid_bench.results.index import Entry, RunRef, update_index
+    from reid_bench.results.records import Record, write_record
+
+    rng, protocols, entries = np.random.default_rng(0), [f"generated/{number}" for number in range(6)], []
+    for row in range(20):
+        runs = [RunRef(seed=seed, trial=1, folder=f"{row}-{seed}") for seed in range(3)]
+        for run in runs:
+            scores = {name: {metric: rng.uniform(20, 90) for metric in METRICS} for name in protocols}
+            record = Record(id=run.folder, status="done", config={}, seed=run.seed, scores={"plain": scores})
+            write_record(setting.folder / run.folder, record)
+        entry = Entry(suite="speed", table="speed", row=f"row {row}", dataset="generated", scale="small")
+        changes = {"baseline": "row 0", "protocols": protocols, "conditions": ["plain"], "runs": runs}
+        entries.append(entry.model_copy(update=changes))
+    update_index(setting.folder, entries)
+
+
+ONCE = partial(Job, warmups=0, repeats=1, only_when_named=True)
+JOBS = [
+    *(
+        Job(
+            f"score-sysu-{width}",
+            f"`score` on 60 trials of {width:,}-value features, against argsorting their ready distances",
+            partial(score, "sysu", ()),
+            argsort_trials,
+            partial(write_sysu, width=width),
+            speedup=1,
+            repeats=3,
+        )
+        for width in (256, 2048)
+    ),
+    Job("help", "`--help`", lambda _: reid_bench("--help"), seconds=1),
+    Job(
+        "leaderboard",
+        "`leaderboard` of 60 runs",
+        lambda setting: reid_bench("leaderboard", setting.folder),
+        prepare=write_runs,
+        seconds=1,
+    ),
+    ONCE(
+        "rerank-sysu",
+        "`score --rerank` on 60 trials of 2,048-value features",
+        partial(score, "sysu", ("--rerank",)),
+        prepare=partial(write_sysu, width=2048),
+    ),
+    ONCE(
+        "large-gallery",
+        "`score` on 4,000 x 100,000 images, in both directions",
+        partial(score, "manifest", ()),
+        prepare=partial(write_manifest, queries=4_000, gallery=100_000),
+        peak_gb=2,
+    ),
+    ONCE(
+        "large-rerank",
+        "`score --rerank` on 10,000 x 40,000 images, in both directions",
+        partial(score, "manifest", ("--rerank",)),
+        prepare=partial(write_manifest, queries=10_000, gallery=40_000),
+        peak_gb=4,
+    ),
+]

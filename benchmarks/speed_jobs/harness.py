@@ -1,0 +1,95 @@
+"""Runs the chosen jobs and prints what was measured."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from prettytable import PrettyTable
+
+from benchmarks.speed_jobs import Job, Setting, all_jobs
+from benchmarks.speed_jobs.measuring import Measurement, in_own_process
+
+
+@dataclass(frozen=True)
+class Result:
+    job: str
+    ours: Measurement
+    baseline: Measurement | None
+    speedup: float | None
+    memory_share: float | None
+    targets: dict[str, bool]  # whether each was met
+
+
+def main() -> None:
+    jobs = all_jobs()
+    listing = [f"  {j.name:<26}{j.summary}{' (only when named)' * j.only_when_named}" for j in jobs.values()]
+    parser = argparse.ArgumentParser(
+        description="Time each job beside its baseline, each in its own process.",
+        epilog="\n".join(["jobs:", *listing]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help="a job, or the start of several jobs' names")
+    parser.add_argument("--device", default="cpu", help="for the jobs that run a model")
+    parser.add_argument("--repeats", type=int, help="timed calls of each side; each job has its default")
+    parser.add_argument("--format", choices=("table", "json"), default="table")
+    arguments = parser.parse_args()
+    if arguments.repeats is not None and arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more.")
+    usual = [name for name, job in jobs.items() if not job.only_when_named]
+    names = [] if arguments.jobs else usual
+    for word in arguments.jobs:
+        if not (chosen := [word] if word in jobs else [name for name in usual if name.startswith(word)]):
+            parser.error(f"no job '{word}'. Choose from: {', '.join(jobs)}.")
+        names += chosen
+    results = [_run(jobs[name], arguments.device, arguments.repeats) for name in names]
+    print(json.dumps(list(map(asdict, results)), indent=2) if arguments.format == "json" else _table(results))
+
+
+def _run(job: Job, device: str, repeats: int | None) -> Result:
+    print(f"{job.name}: {job.summary}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["REID_BENCH_CACHE"] = str(Path(folder, "cache"))
+        setting = Setting(Path(folder), device)
+        in_own_process(job.name, "prepare", setting, repeats)
+        baseline = in_own_process(job.name, "baseline", setting, repeats)
+        ours = in_own_process(job.name, "ours", setting, repeats)
+    assert ours is not None
+    speedup = baseline.seconds / ours.seconds if baseline else None
+    share = ours.added_gb / baseline.added_gb if baseline and baseline.added_gb else None
+    targets = {}
+    if job.speedup:
+        targets[f"{job.speedup:g}x"] = speedup is not None and speedup >= job.speedup
+    if job.memory_share:
+        targets[f"{job.memory_share:g} of the memory"] = share is not None and share <= job.memory_share
+    if job.seconds:
+        targets[f"{job.seconds:g} s"] = ours.seconds <= job.seconds
+    if job.peak_gb:
+        targets[f"{job.peak_gb:g} GB"] = ours.peak_gb <= job.peak_gb
+    return Result(job.name, ours, baseline, speedup, share, targets)
+
+
+def _table(results: list[Result]) -> PrettyTable:
+    table = PrettyTable(
+        ["Job", "Side", "Median s", "CPU s", "Peak GB", "Added GB", "Figures", "Ratio", "Target"]
+    )
+    table.align = "l"
+    for result in results:
+        if result.baseline:
+            table.add_row([result.job, "baseline", *_cells(result.baseline), "", ""])
+        ratio = f"{result.speedup:.1f}x" if result.speedup else ""
+        targets = ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in result.targets.items())
+        table.add_row([result.job, "ours", *_cells(result.ours), ratio, targets], divider=True)
+    return table
+
+
+def _cells(side: Measurement) -> list[str]:
+    rates = {"images/s": side.images_per_second, "GPU GB": side.gpu_peak_gb}
+    figures = {name: value for name, value in rates.items() if value} | side.figures
+    return [
+        *(f"{value:.3f}" for value in (side.seconds, side.cpu_seconds, side.peak_gb, side.added_gb)),
+        ", ".join(f"{name} {value:.2f}" for name, value in figures.items()),
+    ]

@@ -1,0 +1,74 @@
+"""Times one side of a job in a fresh process."""
+
+import os
+import resource
+import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Literal
+
+from benchmarks.speed_jobs import Setting, all_jobs
+
+Step = Literal["prepare", "baseline", "ours"]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float  # median
+    cpu_seconds: float  # mean, over all threads and child processes
+    images_per_second: float
+    peak_gb: float  # of the process, or of its largest child
+    added_gb: float  # by the work, above the peak of loading its inputs
+    gpu_peak_gb: float
+    figures: dict[str, float]
+
+
+def in_own_process(name: str, step: Step, setting: Setting, repeats: int | None) -> Measurement | None:
+    """None for preparation, and for a step that the job does not have."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_measure, name, step, setting, repeats).result()
+
+
+def _measure(name: str, step: Step, setting: Setting, repeats: int | None) -> Measurement | None:
+    job = all_jobs()[name]
+    if (start := getattr(job, step)) is None:
+        return None
+    work = start(setting)
+    if step == "prepare":
+        return None
+    loaded = _peak_gb()
+    for _ in range(job.warmups):
+        work()
+    times, cpu = [], sum(os.times()[:4])
+    for _ in range(repeats or job.repeats):
+        _wait_for_gpu(setting.device)
+        begun = time.perf_counter()
+        figures = work()
+        gpu_peak = _wait_for_gpu(setting.device)
+        times.append(time.perf_counter() - begun)
+    median = statistics.median(times)
+    return Measurement(
+        seconds=median,
+        cpu_seconds=(sum(os.times()[:4]) - cpu) / len(times),
+        images_per_second=job.images / median,
+        peak_gb=_peak_gb(),
+        added_gb=_peak_gb() - loaded,
+        gpu_peak_gb=gpu_peak,
+        figures=figures if isinstance(figures, dict) else {},
+    )
+
+
+def _peak_gb() -> float:
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def _wait_for_gpu(device: str) -> float:
+    """Lets queued work finish, and gives the peak of the GPU's memory."""
+    if not (device.startswith("cuda") and (torch := sys.modules.get("torch"))):
+        return 0.0
+    torch.cuda.synchronize(device)
+    return float(torch.cuda.max_memory_allocated(device) / 1e9)

@@ -1,0 +1,77 @@
+"""Scores features from anyone's code with the common evaluator."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reid_bench.contracts import DataSpec, Features, Split, UserError
+from reid_bench.data.folders import Spelling
+from reid_bench.data.people import some
+from reid_bench.data.splits import load_split, open_dataset
+from reid_bench.evaluation.evaluate import evaluate
+from reid_bench.evaluation.features import FeatureFile, read_features
+from reid_bench.evaluation.matlab import read_matlab
+from reid_bench.progress import log
+
+Scores = dict[str, dict[str, float]]  # protocol, metric: percent
+
+
+@dataclass(frozen=True)
+class ScoreSheet:
+    scores: Scores
+    condition: str
+    note: str  # the dataset's
+
+
+def score(features: Path | str, data: DataSpec, *, trial: int | None = None, rerank: bool = False) -> Scores:
+    """Each protocol's metrics, in percent, of a `.npz` file or of SYSU-MM01's per-camera `.mat` files."""
+    return score_sheet(features, data, trial=trial, rerank=rerank).scores
+
+
+def score_sheet(
+    features: Path | str, data: DataSpec, *, trial: int | None = None, rerank: bool = False
+) -> ScoreSheet:
+    """As `score`, with what has to be said beside the scores."""
+    if trial is None and len(trials := open_dataset(data).trials) > 1:
+        raise UserError(
+            f"{data.name} has {len(trials)} trials, each with its own test people. Give --trial "
+            f"({trials[0]} to {trials[-1]}): the one that the model was trained for."
+        )
+    split = load_split(data, trial)
+    rows, condition = _load(Path(features).expanduser(), data.name, split)
+    outcomes = evaluate(split, rows, rerank=rerank)
+    if rerank:
+        condition = "reranked" if condition == "plain" else f"{condition}, reranked"
+    return ScoreSheet({name: outcome.metrics() for name, outcome in outcomes.items()}, condition, split.note)
+
+
+def _load(path: Path, dataset: str, split: Split) -> tuple[Features, str]:
+    """The features in the order of the test images, and the condition that they were made under."""
+    file = read_matlab(path, split.test) if path.suffix.lower() == ".mat" else read_features(path)
+    if file.dataset == dataset and (seen := {*file.trained_on} & {sample.identity for sample in split.test}):
+        raise UserError(
+            f"{path}: the model trained on test person {some(seen)}, so its score would mean nothing. "
+            "Give the --trial and --split that it was trained for."
+        )
+    if file.condition != "plain":
+        log.warning(f"{path} holds {file.condition} features: do not compare its scores with plain ones.")
+    rows = _rows(path, file, split)
+    in_order = rows == list(range(len(file.paths)))
+    return file.features if in_order else file.features[rows], file.condition
+
+
+def _rows(path: Path, file: FeatureFile, split: Split) -> list[int]:
+    wanted, spelling = {sample.path for sample in split.test}, Spelling(split.root)
+    rows: dict[str, int] = {}
+    for row, written in enumerate(file.paths):
+        image = written if written in wanted else spelling(written)
+        if rows.setdefault(image, row) != row:
+            raise UserError(f"{path} lists {image} more than once. Save one feature per image.")
+    if missing := [sample.path for sample in split.test if sample.path not in rows]:
+        remedy = "Embed every test image of this trial and split."
+        if file.paths and len(missing) == len(split.test):
+            remedy = f"Its paths look like {file.paths[0]}. Save the test images', relative to {split.root}."
+        raise UserError(
+            f"{path} has no feature for {len(missing):,} of the {len(split.test):,} test images, such as "
+            f"{missing[0]}. {remedy}"
+        )
+    return [rows[sample.path] for sample in split.test]
