@@ -16,8 +16,8 @@ from reid_bench_plugins.datasets.synthetic.surfaces import LABELS, Surface, pale
 
 HEIGHT, WIDTH = 128, 64
 _CASTS = {"street": (1.05, 1, 0.93), "park": (0.97, 1.02, 1.04), "corridor": (1.05,), "yard": (0.92,)}
-_ROWS, _COLUMNS = np.ogrid[:HEIGHT, :WIDTH]
-_SHADOW = np.float32(1 - 0.4 * np.exp(-(((_ROWS - 121) / 5) ** 2) - ((_COLUMNS - 32) / 19) ** 2))[..., None]
+_ROWS, _COLUMNS, _ = np.ogrid[:HEIGHT, :WIDTH, :1]
+_SHADOW = 1 - 0.4 * np.exp(-(((_ROWS - 121) / 5) ** 2) - ((_COLUMNS - 32) / 19) ** 2, dtype=np.float32)
 
 Light = NDArray[np.float32]  # [HEIGHT,WIDTH,channels] in 0..1
 
@@ -31,12 +31,12 @@ def photograph(shot: Shot) -> tuple[Pixels, Pixels]:
     light = scenes.backdrop(shot.camera)[top : top + HEIGHT, left : left + WIDTH, : 1 if infrared else 3]
     light = light * _SHADOW
 
-    if rng.random() < 0.08:  # a stranger, farther off
+    if rng.random() < 0.12:  # a stranger, farther off
         stranger = invent(rng)
         pen = _pose(stranger, rng, size=0.8, offset=rng.choice([-1, 1]) * rng.uniform(45, 65))
         light = _lay(pen, 0.85 * stranger.colours[:, channels], light, rng)
     pen, colours = _pose(shot.person, rng), shot.person.colours.copy()
-    if rng.random() < 0.12:
+    if rng.random() < 0.18:
         _obstruct(pen, rng)
         colours[Surface.OBSTACLE] = 0.25 + 0.4 * palette(rng)[Surface.OBSTACLE]
     light = _lay(pen, colours[:, channels], light, rng)
@@ -53,10 +53,10 @@ def encode(pixels: Pixels, suffix: str) -> bytes:
 
 
 def _pose(person: Person, rng: np.random.Generator, size: float = 1, offset: float = 0) -> Pen:
-    yaw = rng.normal(0, 0.6) + (math.pi if rng.random() < 0.3 else 0)
-    scale = size * rng.uniform(2.24, 2.42)
-    crown = (64 + offset + rng.normal(0, 3), 130 * size - 50 * scale + rng.normal(0, 2.5))
-    pen = Pen(yaw, scale, crown, lean=rng.normal(0, 0.015))
+    yaw = rng.normal(0, 0.75) + (math.pi if rng.random() < 0.3 else 0)
+    scale = size * rng.uniform(2.12, 2.48)
+    crown = (64 + offset + rng.normal(0, 5.5), 130 * size - 50 * scale + rng.normal(0, 4))
+    pen = Pen(yaw, scale, crown, lean=rng.normal(0, 0.02))
     draw_person(pen, person, stride=rng.uniform(-1, 1), bend=0.1 + 1.2 * rng.random() ** 3)
     return pen
 

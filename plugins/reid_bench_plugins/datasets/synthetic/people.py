@@ -31,7 +31,7 @@ class Person:
     head: float  # 1 is average
     hip: float  # level
     hem: float  # level at which the top ends
-    cuff: float  # level at which trousers or skirt end
+    length: float  # of trousers or skirt among those of their kind, 0 to 1
     flare: float  # 0 for tight trousers or a straight skirt, up to 1
     hair: float  # thickness
     boots: float  # height
@@ -42,6 +42,11 @@ class Person:
     beard: bool
     top_print: Print
     bottom_print: Print
+
+    @property
+    def cuff(self) -> float:
+        """The level at which trousers or skirt end."""
+        return 65 + 10 * self.length if self.attributes.short_bottoms else 87 + 8 * self.length
 
 
 def invent(rng: np.random.Generator) -> Person:
@@ -68,7 +73,7 @@ def invent(rng: np.random.Generator) -> Person:
         hip=hip,
         hem=hip
         + rng.choice([-7, -1, 3] if attributes.skirt or attributes.short_bottoms else [-7, -1, 3, 16]),
-        cuff=rng.uniform(65, 75) if attributes.short_bottoms else rng.uniform(87, 95),
+        length=rng.random(),
         flare=rng.random(),
         hair=rng.uniform(0.3, 1.9),
         boots=rng.choice([0, 0, 4, 12]),
@@ -77,6 +82,6 @@ def invent(rng: np.random.Generator) -> Person:
         hat=rng.choice(["none", "cap", "beanie", "brim"], p=[0.58, 0.14, 0.14, 0.14]),
         neck=rng.choice(["round", "open", "scarf", "collar"]),
         beard=not female and chance(0.35),
-        top_print=pick_print(rng, FOR_TOPS, plain=0.12),
-        bottom_print=pick_print(rng, FOR_BOTTOMS, plain=0.6),
+        top_print=pick_print(rng, FOR_TOPS, plain=0.25),
+        bottom_print=pick_print(rng, FOR_BOTTOMS, plain=0.75),
     )

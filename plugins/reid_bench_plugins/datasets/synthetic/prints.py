@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Grid = NDArray[np.float32]
+Grid = NDArray[np.float32 | np.float64]
 
 # x runs across from the spine and y down from the garment's top, both in repeats of the pattern.
 _MOTIFS: dict[str, Callable[[Grid, Grid], NDArray[np.bool_]]] = {

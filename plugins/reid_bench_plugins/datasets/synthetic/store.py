@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
+from reid_bench.data.exclusive import exclusive
 from reid_bench.progress import progress
 from reid_bench.storage import writing
 from reid_bench_plugins.datasets.synthetic.shots import Shot
@@ -16,10 +15,8 @@ def draw_missing(root: Path, shots: Sequence[Shot]) -> None:
             return
         from reid_bench_plugins.datasets.synthetic.camera import encode, photograph
 
-        root.mkdir(parents=True, exist_ok=True)
-        # Always the same name, so that what a killed process left is used up by the next.
-        partial = root / ".partial"
-        with FileLock(root / ".lock"):
+        partial = root / ".drawing.partial"  # `atomic` would wait for the disk at each of thousands of files
+        with exclusive(root):
             missing = _missing(root, shots)
             with progress("Drawing people", len(missing)) as advance:
                 for shot in missing:

@@ -38,16 +38,14 @@ _PRINTS = {
 
 
 def palette(rng: np.random.Generator) -> NDArray[np.float64]:
-    """[surface, 4] in 0..1: red, green, blue, and near-infrared reflectance, which is drawn apart from them."""
+    """[surface, 4] in 0..1: red, green, blue, and a near-infrared reflectance that ignores them."""
     colours = np.array([(*_dye(rng), rng.uniform(0.15, 0.9)) for _ in Surface])
     for muted, share in _MUTED.items():
         colours[muted, :3] += share * (colours[muted, :3].mean() - colours[muted, :3])
     for ground, ink in _PRINTS.items():  # a print stands out from its ground in either modality
         light = colours[ground, :3] @ (0.3, 0.59, 0.11) > 0.45
-        colours[ink, :3] = 0.25 * colours[ink, :3] + (0 if light else 0.72)
-        colours[ink, 3] = colours[ground, 3] + rng.uniform(0.35, 0.45) * (
-            -1 if colours[ground, 3] > 0.5 else 1
-        )
+        colours[ink, :3] = 0.4 * colours[ink, :3] + (0 if light else 0.52)
+        colours[ink, 3] = colours[ground, 3] + rng.uniform(0.2, 0.4) * (-1 if colours[ground, 3] > 0.5 else 1)
     skin = _SKIN[0] + rng.beta(1, 1.6) * (_SKIN[1] - _SKIN[0])
     colours[[Surface.FACE, Surface.SKIN]] = (*skin, rng.uniform(0.72, 0.88))
     colours[Surface.HAIR] = (*rng.choice(_HAIR), rng.uniform(0.12, 0.3))
