@@ -1,14 +1,13 @@
 """The `reid-bench` command. Each sub-command is a thin call to a function of `reid_bench.api`."""
 
 import importlib
-import logging
 import sys
 from collections.abc import Sequence
 
 import typer
 
 from reid_bench.contracts.errors import UserError
-from reid_bench.progress import log
+from reid_bench.progress import log_to_stderr
 
 # Each is the function `command` in the module of that name, which imports what it needs when called.
 COMMANDS = (
@@ -44,20 +43,9 @@ def application() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    handler = logging.StreamHandler()
-    handler.addFilter(_label_warnings)
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    log_to_stderr()
     try:
         application()(arguments, prog_name="reid-bench")
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
-    finally:
-        log.removeHandler(handler)
-
-
-def _label_warnings(record: logging.LogRecord) -> bool:
-    if record.levelno == logging.WARNING:
-        record.msg = f"warning: {record.msg}"
-    return True

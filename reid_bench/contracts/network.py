@@ -51,6 +51,14 @@ class Backbone(Part, nn.Module):
     def truncate(self, stages: int) -> None:
         del self.stages[stages:], self.infrared[stages:]
 
+    def width(self, image_size: tuple[int, int]) -> int:
+        """The channels of the last stage's output, measured."""
+        probe, training = Inputs.probe(image_size), self.training
+        with torch.no_grad():
+            features: FeatureMap = self.eval()(probe.images, probe)
+        self.train(training)
+        return features.grid.shape[1]
+
     def prepare_for_inference(self) -> None:
         """May change the layers in place to faster ones with the same output in eval mode."""
 
@@ -142,4 +150,4 @@ class Neck(Part, nn.Module, ABC):
     """Maps `Embedding.pooled` to `Embedding.normed`, of the same shape. Runs in fp32."""
 
     @abstractmethod
-    def forward(self, pooled: Tensor) -> Tensor: ...
+    def forward(self, pooled: Tensor, inputs: Inputs) -> Tensor: ...

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 
 
@@ -16,6 +17,12 @@ class Inputs:
     # Set when the batch is this many visible images and then infrared ones. Routing by modality is then
     # a slice, and the host does not wait for the device.
     visible_first: int | None = None
+
+    @classmethod
+    def probe(cls, image_size: tuple[int, int], attributes: int = 0) -> "Inputs":
+        """A grey image of each modality with every extra, for measuring widths."""
+        extras = {"contours": torch.zeros(2, 1, *image_size), "attributes": torch.zeros(2, attributes)}
+        return cls(torch.full((2, 3, *image_size), 0.5), torch.tensor([0, 1]), extras, visible_first=1)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
 
 from reid_bench.contracts.errors import UserError, suggestion
 
@@ -14,7 +14,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Section(BaseModel):
-    """A mapping that a user writes. An unknown key is an error that offers the nearest known one."""
+    """A mapping that a user writes. `null` means the default, and an unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, protected_namespaces=(), defer_build=True)
 
@@ -26,29 +26,41 @@ class Section(BaseModel):
             for key in given:
                 if key not in known:
                     raise ValueError(f"no option '{key}'. {suggestion(str(key), known)}")
+            return {key: value for key, value in given.items() if value is not None}
         return given
 
 
 class Options(Section):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
     takes_context: ClassVar[bool] = True
 
 
-@cache
 def options_model(part: type) -> type[Options]:
     """A constructor's parameters after the context. A part without a constructor has no options."""
+    return _from_signature(part)
+
+
+@cache
+def _from_signature(part: type) -> type[Options]:
     constructor = next(vars(base)["__init__"] for base in part.__mro__ if "__init__" in vars(base))
     own = not getattr(constructor, "__module__", "builtins").startswith(("builtins", "torch."))
     parameters = list(inspect.signature(constructor).parameters.values())[1:] if own else []
     takes_context = bool(parameters) and parameters[0].kind is not inspect.Parameter.KEYWORD_ONLY
     hints = typing.get_type_hints(constructor, include_extras=True) if own else {}
     fields: dict[str, Any] = {
-        option.name: (hints.get(option.name, Any), ... if option.default is option.empty else option.default)
+        option.name: (hints.get(option.name, Any), _field(option))
         for option in parameters[takes_context:]
         if option.kind not in (option.VAR_POSITIONAL, option.VAR_KEYWORD)
     }
     model = create_model(part.__name__, __base__=Options, **fields)
     model.takes_context = takes_context
     return model
+
+
+def _field(option: inspect.Parameter) -> Any:
+    # A default is converted as a typed value would be, so that stating it gives the same run.
+    default = ... if option.default is option.empty else option.default
+    return Field(default, validate_default=default is not None)
 
 
 def checked(model: type[M], given: object, where: str) -> M:

@@ -15,13 +15,13 @@ P = TypeVar("P")
 C = TypeVar("C", bound=type)
 
 
-class PartRegistry(Registry, Generic[P]):
+class PartRegistry(Registry, Generic[P]):  # type: ignore[misc]
     def __init__(self, kind: str, noun: str, contract: str) -> None:
         super().__init__(kind, scope="reid_bench")
         self.noun = noun
         self.contract = contract
 
-    def register_module(self, name: str | None = None) -> Callable[[C], C]:  # type: ignore[override]
+    def register_module(self, name: str | None = None) -> Callable[[C], C]:
         """A class decorator. The part's name is `name`, or else the class's."""
         if not isinstance(name, str | None):
             raise UserError("register_module needs its brackets: write register_module().")
@@ -34,7 +34,8 @@ class PartRegistry(Registry, Generic[P]):
             # Running a notebook cell again defines the same part anew.
             if old is not None and not old.__module__ == part.__module__ == "__main__":
                 raise UserError(
-                    f"{self.noun} '{key}' is registered twice: in {_file(old)} and in {_file(part)}. Rename one."
+                    f"{self.noun} '{key}' is registered twice: in {_file(old)} and in {_file(part)}. "
+                    "Rename one."
                 )
             self._register_module(part, key, force=True)
             return part

@@ -17,6 +17,10 @@ LOG = "log.txt"
 CURVES = "curves.jsonl"  # a JSON object per line: `step`, and numbers named `loss/...`, `lr`, `val/...`
 
 
+class DamagedRecord(UserError):
+    pass
+
+
 class Cost(BaseModel):
     parameters: int = 0  # of the model, without the losses' classifiers
     flops: int = 0  # to embed one image; a multiply-add counts as two
@@ -35,6 +39,7 @@ class Record(BaseModel):
     steps: int = 0  # optimiser steps taken
     data: DataSpec | None = None  # None for imported weights that have not been scored
     fingerprint: str = ""  # of the dataset
+    identities: int = 0  # training people, as the parts were told
     trained_on: list[str] = []  # the people whose images shaped the weights
     attribute_names: list[str] = []
     scores: dict[Condition, dict[str, dict[str, float]]] = {}  # condition, protocol, metric: percent
@@ -60,4 +65,4 @@ def read_record(folder: Path) -> Record | None:
     except ValidationError as error:
         if error.errors()[0]["loc"] == ("format",):
             raise UserError(f"{path} was written by a newer reid-bench. Upgrade to read it.") from error
-        raise UserError(f"{path} is damaged. Delete it and run the suite again.") from error
+        raise DamagedRecord(f"{path} is damaged. Run the suite again to remake it.") from error

@@ -1,0 +1,7 @@
+# GSMEN, Figure 5b.
+tables:
+  Contour channels:
+    method: gsmen
+    baseline: Width 512
+    rows:
+      Width: {sweep: {fusion.width: [128, 256, 512, 1024, 2048]}}

@@ -1,0 +1,13 @@
+# Attention, generalised mean pooling and weighted triplet. Ye et al., TPAMI 2021.
+image_size: [288, 144]
+backbone: NonLocalResNet
+head: GeM
+augmentations:
+  crop: PadCrop
+  flip: Flip
+losses:
+  identity: Identity
+  triplet: WeightedTriplet
+optimizer: {type: SGD, lr: 0.1, backbone_lr_scale: 0.1, weight_decay: 5e-4}
+schedule: {type: step, warmup: 10/81, milestones: [20/81, 50/81]}
+train: {epochs: 81}

@@ -1,0 +1,30 @@
+# Progressive modality-shared transformer. Lu et al., AAAI 2023.
+image_size: [256, 128]
+backbone: {type: ViT, stride: 12, dropout: 0.03, drop_path: 0.1, norm_eps: 1e-5}
+head: ClassToken
+augmentations:
+  flip: Flip
+  grey: {type: Greyscale, stop: 6/24}
+  jitter: Jitter
+  blur: Blur
+  erase: Erase
+losses:
+  # A weight of 2 is the authors' sum over the two modalities' means.
+  identity: {type: Identity, weight: 2}
+  within: {type: Triplet, margin: 0.1, within_modality: true, weight: 2, stop: 6/24}
+  triplet: {type: Triplet, margin: 0.1, start: 6/24}
+  enhancement: {type: SharedEnhancement, weight: 0.5, start: 6/24}
+  center: {type: DiscriminativeCenter, weight: 0.5, start: 6/24}
+optimizer: {type: AdamW, lr: 3e-4, backbone_lr_scale: 0.5, weight_decay: 1e-4}
+schedule: {type: cosine, warmup: 3/24, floor: 0.01}
+train: {epochs: 24}
+
+when:
+  paper/regdb:
+    train.epochs: 36
+    schedule.warmup: 3/36
+    augmentations.grey.stop: 6/36
+    losses.within.stop: 6/36
+    losses.triplet.start: 6/36
+    losses.enhancement.start: 6/36
+    losses.center.start: 6/36

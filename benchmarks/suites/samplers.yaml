@@ -1,0 +1,8 @@
+# GSMEN, Table 3.
+tables:
+  Samplers:
+    method: gsmen
+    rows:
+      Random: {sampler: RandomSampler}
+      Uniform: {sampler: UniformSampler}
+      Graph: {sampler: GraphSampler}

@@ -1,0 +1,13 @@
+# Minutes on a CPU. All methods share one optimiser and one number of steps.
+set:
+  image_size: [128, 64]
+  train.steps: 150
+  optimizer: {type: AdamW, lr: 1e-3, backbone_lr_scale: 0.3, weight_decay: 1e-2}
+  schedule: {type: cosine, warmup: 0.1}
+
+# Options of these parts and their subclasses, wherever a row does not state its own.
+parts:
+  ResNet: {model: resnet18.a1_in1k}
+  ViT: {model: vit_tiny_patch16_224.augreg_in21k_ft_in1k}
+  PadCrop: {padding: 4}
+  Blur: {sigma: [0.1, 1.0]}

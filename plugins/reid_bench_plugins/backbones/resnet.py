@@ -1,0 +1,51 @@
+from itertools import pairwise
+from typing import Literal
+
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from reid_bench.contracts import Backbone, Context, GridStage
+from reid_bench.registry import BACKBONES
+from reid_bench_plugins.backbones.timm_weights import Weights, timm_network
+from reid_bench_plugins.options import Stages
+
+
+@BACKBONES.register_module()
+class ResNet(Backbone):
+    """A timm ResNet whose first stages are separate for each modality."""
+
+    def __init__(
+        self,
+        context: Context,
+        *,
+        model: str = "resnet50.tv_in1k",
+        weights: Weights = "pretrained",
+        specific_stages: Stages = 1,
+        last_stride: Literal[1, 2] = 1,
+    ) -> None:
+        net = timm_network(context, "resnet", model, weights, zero_init_last=False)
+        if last_stride == 1:  # timm's output_stride=16 would also dilate, which gives other features
+            _remove_stride(net.layer4[0])
+        # ReLU commutes with max pooling, and after it has a quarter of the work.
+        ends = (net.maxpool, net.act1) if type(net.maxpool) is nn.MaxPool2d else (net.act1, net.maxpool)
+        stem = GridStage(net.conv1, net.bn1, *ends)
+        groups = [GridStage(*layer) for layer in (net.layer1, net.layer2, net.layer3, net.layer4)]
+        mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
+        super().__init__([stem, *groups], specific_stages=specific_stages, mean=mean, std=std)
+
+    def prepare_for_inference(self) -> None:
+        """Folds each BatchNorm into the convolution before it."""
+        for parent in list(self.modules()):
+            for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                    setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                    setattr(parent, second, nn.Identity())
+
+
+def _remove_stride(block: nn.Module) -> None:
+    for layer in block.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.stride = (1, 1)
+    for name, layer in list(block.named_modules()):
+        if name.endswith("aa") or isinstance(layer, nn.AvgPool2d):  # variants that shrink by pooling
+            block.set_submodule(name, nn.Identity())

@@ -1,0 +1,60 @@
+"""Builds a timm network and loads its weights, strictly: timm alone would let a wrong file pass."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from torch import Tensor
+
+from reid_bench.contracts import Context, UserError, suggestion
+
+Weights = Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
+State = dict[str, Tensor]
+
+
+def timm_network(
+    context: Context,
+    family: str,
+    model: str,
+    weights: Weights,
+    adapt: Callable[[State, Any], State] = lambda state, network: state,
+    **arguments: Any,
+) -> Any:
+    """`family` is the timm module that defines `model`; `adapt` fits a checkpoint to the network."""
+    import timm
+
+    known = timm.list_models(module=family) + timm.list_models(module=family, include_tags=True)
+    if model not in known:
+        raise UserError(f"backbone.model: timm has no {family} '{model}'. {suggestion(model, known[:400])}")
+    network: Any = timm.create_model(model, num_classes=0, **arguments)
+    if weights == "random" or not context.pretrained:
+        return network
+    file = weights if isinstance(weights, Path) else _download(model, network.pretrained_cfg)
+    try:
+        state = adapt(timm.models.load_state_dict(str(file), weights_only=True), network)
+        classifier = f"{network.pretrained_cfg['classifier']}."
+        network.load_state_dict({key: x for key, x in state.items() if not key.startswith(classifier)})
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise UserError(
+            f"backbone.weights: {file} does not hold the weights of {model} ({cause}). "
+            "Give that model's .safetensors or .pth file from timm."
+        ) from error
+    return network
+
+
+def _download(model: str, settings: dict[str, Any]) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    remedy = "--set backbone.weights=FILE"
+    if not (repository := settings.get("hf_hub_id")):
+        raise UserError(f"backbone.model: timm has no pretrained weights for {model}. Use {remedy}.")
+    cached = try_to_load_from_cache(repository, "model.safetensors")
+    try:
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:
+        raise UserError(
+            f"backbone.weights: cannot download {model} ({type(error).__name__}). Check the connection, or "
+            f"fetch model.safetensors from huggingface.co/{repository} elsewhere and pass {remedy}."
+        ) from error

@@ -1,0 +1,88 @@
+from typing import Any
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import nn
+
+from reid_bench.contracts import Backbone, Context, FeatureMap, UserError
+from reid_bench.registry import BACKBONES
+from reid_bench_plugins.backbones.timm_weights import State, Weights, timm_network
+from reid_bench_plugins.options import Probability, Stages
+
+
+class PatchStem(nn.Module):
+    """The linear projection of patches, plus their positions and the class token."""
+
+    def __init__(self, net: Any, image_size: tuple[int, int], stride: int | None) -> None:
+        from timm.layers.pos_embed import resample_abs_pos_embed
+
+        super().__init__()
+        self.project: nn.Conv2d = net.patch_embed.proj
+        patch = self.project.kernel_size[0]
+        self.project.stride = (stride or patch, stride or patch)
+        grid = [(side - patch) // (stride or patch) + 1 for side in image_size]
+        if min(grid) < 1:
+            raise UserError(f"image_size: {list(image_size)} is smaller than a patch of {patch} pixels.")
+        positions = resample_abs_pos_embed(net.pos_embed.detach(), grid, list(net.patch_embed.grid_size))
+        self.positions = nn.Parameter(positions)  # [1, 1 + patches, C]
+        self.class_token: nn.Parameter = net.cls_token
+        self.dropout: nn.Module = net.pos_drop
+
+    def forward(self, features: FeatureMap) -> FeatureMap:
+        grid = self.project(features.grid)
+        grid = grid + self.positions[:, 1:].mT.unflatten(2, grid.shape[2:])
+        prefix = (self.class_token + self.positions[:, :1]).expand(grid.shape[0], -1, -1)
+        return FeatureMap(self.dropout(grid), self.dropout(prefix))
+
+
+class TokenStage(nn.Module):
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*layers)
+
+    def forward(self, features: FeatureMap) -> FeatureMap:
+        tokens = self.layers(torch.cat([features.prefix, features.grid.flatten(2).mT], dim=1))
+        return FeatureMap(tokens[:, 1:].mT.unflatten(2, features.grid.shape[2:]), tokens[:, :1])
+
+
+@BACKBONES.register_module()
+class ViT(Backbone):
+    """A timm vision transformer: the patch embedding, then its blocks in four groups."""
+
+    provides = frozenset({"class-token"})
+
+    def __init__(
+        self,
+        context: Context,
+        *,
+        model: str = "vit_base_patch16_224.orig_in21k_ft_in1k",
+        weights: Weights = "pretrained",
+        specific_stages: Stages = 0,
+        depth: PositiveInt | None = None,  # keeps only the first blocks
+        stride: PositiveInt | None = None,  # below the patch size, patches overlap
+        dropout: Probability = 0.0,
+        drop_path: Probability = 0.0,
+        norm_eps: PositiveFloat = 1e-6,
+    ) -> None:
+        rates = {"pos_drop_rate": dropout, "proj_drop_rate": dropout, "drop_path_rate": drop_path}
+        net = timm_network(context, "vision_transformer", model, weights, _adapt, **rates)
+        plain = net.cls_token is not None and net.num_prefix_tokens == 1 and not net.no_embed_class
+        if not (plain and isinstance(net.norm_pre, nn.Identity) and net.global_pool == "token"):
+            raise UserError(f"backbone.model: {model} is not a plain ViT with one class token. Choose one.")
+        if depth and depth > len(net.blocks):
+            raise UserError(f"backbone.depth: {model} has only {len(net.blocks)} blocks.")
+        for layer in net.modules():
+            if isinstance(layer, nn.LayerNorm):
+                layer.eps = norm_eps
+        blocks = list(net.blocks)[:depth]
+        groups = [blocks[len(blocks) * n // 4 : len(blocks) * (n + 1) // 4] for n in range(4)]
+        groups[-1].append(net.norm)
+        stages = [PatchStem(net, context.image_size, stride), *(TokenStage(*group) for group in groups)]
+        mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
+        super().__init__(stages, specific_stages=specific_stages, mean=mean, std=std)
+
+
+def _adapt(state: State, network: Any) -> State:
+    from timm.models.vision_transformer import checkpoint_filter_fn
+
+    return checkpoint_filter_fn(state, network)

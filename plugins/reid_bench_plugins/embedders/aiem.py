@@ -1,0 +1,18 @@
+from torch import Tensor, nn
+
+from reid_bench.contracts import AttributeEmbedder, Context, FeatureMap
+from reid_bench.registry import EMBEDDERS
+
+
+@EMBEDDERS.register_module()
+class AIEM(AttributeEmbedder):
+    """Adds FC(attributes) to every patch token (DAEMCL Eq. 1)."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.embed = nn.Linear(context.attributes, context.stem_width)
+        nn.init.normal_(self.embed.weight, std=0.02)  # as small as a position embedding starts
+        nn.init.zeros_(self.embed.bias)
+
+    def on_tokens(self, features: FeatureMap, attributes: Tensor) -> FeatureMap:
+        return FeatureMap(features.grid + self.embed(attributes)[:, :, None, None], features.prefix)

@@ -1,0 +1,28 @@
+from pydantic import PositiveFloat
+from torch import Tensor
+
+from reid_bench.contracts import FeatureMap, Head
+from reid_bench.registry import HEADS
+
+
+def gem(grid: Tensor, power: float, stripes: int = 1) -> list[Tensor]:
+    """(mean x^p)^(1/p) of each horizontal stripe: [B,C,H,W] to [B,C]s, in fp32, as fp16 overflows.
+
+    Where the height is no multiple of `stripes`, neighbours share a row.
+    """
+    rows = grid.relu().float().pow(power).mean(dim=3)
+    height = rows.shape[2]
+    spans = [(n * height // stripes, -(-(n + 1) * height // stripes)) for n in range(stripes)]
+    return [(rows[:, :, top:bottom].mean(dim=2) + 1e-12).pow(1 / power) for top, bottom in spans]
+
+
+@HEADS.register_module()
+class GeM(Head):
+    """The generalised mean over all positions (GSMEN Eq. 4). Negative values count as zero."""
+
+    def __init__(self, *, power: PositiveFloat = 3.0) -> None:
+        super().__init__()
+        self.power = power
+
+    def forward(self, features: FeatureMap) -> list[Tensor]:
+        return gem(features.grid, self.power)

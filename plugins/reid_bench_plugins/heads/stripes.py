@@ -1,0 +1,34 @@
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from reid_bench.contracts import Context, FeatureMap, Head
+from reid_bench.registry import HEADS
+from reid_bench_plugins.heads.gem import gem
+
+
+@HEADS.register_module()
+class Stripes(Head):
+    """GeM over horizontal stripes, each with its own 1x1 convolution (GSMEN Eq. 3)."""
+
+    def __init__(
+        self,
+        context: Context,
+        *,
+        stripes: PositiveInt = 6,
+        width: PositiveInt = 256,
+        power: PositiveFloat = 3.0,
+        activate: bool = False,  # BatchNorm and ReLU after the convolution, as in Hc-Tri
+    ) -> None:
+        super().__init__()
+        self.power = power
+        self.reduce = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(context.width, width, bias=False),
+                *((nn.BatchNorm1d(width), nn.ReLU()) if activate else ()),
+            )
+            for _ in range(stripes)
+        )
+
+    def forward(self, features: FeatureMap) -> list[Tensor]:
+        pooled = gem(features.grid, self.power, len(self.reduce))
+        return [reduce(stripe) for reduce, stripe in zip(self.reduce, pooled, strict=True)]

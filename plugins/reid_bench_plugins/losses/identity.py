@@ -1,0 +1,29 @@
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from reid_bench.contracts import Context, Embedding, Loss, Targets
+from reid_bench.registry import LOSSES
+from reid_bench_plugins.options import Probability
+
+
+def classifier(width: int, identities: int) -> nn.Linear:
+    layer = nn.Linear(width, identities, bias=False)
+    nn.init.normal_(layer.weight, std=0.001)
+    return layer
+
+
+@LOSSES.register_module()
+class Identity(Loss):
+    """Cross-entropy after the neck, summed over a classifier for each part (DAEMCL Eq. 7, first term)."""
+
+    def __init__(self, context: Context, *, smoothing: Probability = 0.0) -> None:
+        super().__init__()
+        self.smoothing = smoothing
+        self.classifiers = nn.ModuleList(classifier(width, context.identities) for width in context.parts)
+
+    def forward(self, embedding: Embedding, targets: Targets) -> dict[str, Tensor]:
+        parts = embedding.normed.split(embedding.parts, dim=1)
+        logits = torch.cat([classify(part) for classify, part in zip(self.classifiers, parts, strict=True)])
+        identity = targets.identity.repeat(len(parts))
+        return {"identity": len(parts) * cross_entropy(logits, identity, label_smoothing=self.smoothing)}

@@ -1,0 +1,115 @@
+"""Running a suite."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from reid_bench.api.leaderboards import leaderboard
+from reid_bench.config.changes import parse_change
+from reid_bench.config.sections import Precision
+from reid_bench.contracts import DataSpec, UserError
+from reid_bench.progress import log
+from reid_bench.results.board import Leaderboard
+from reid_bench.suites.execute import Executor, execute, team_for
+from reid_bench.suites.forecast import Forecast, forecast
+from reid_bench.suites.plan import Request, make_plan
+
+
+@dataclass(frozen=True)
+class Outcome:
+    leaderboard: Leaderboard | None  # None in all but the first process under torchrun
+    failed: list[Path]  # the folders of runs that did not finish
+
+    def __str__(self) -> str:
+        return str(self.leaderboard or "")
+
+
+def run(
+    suite: str | Path,
+    data: DataSpec | None = None,
+    *,
+    scale: str | None = None,
+    rows: Sequence[str] | None = None,
+    seeds: Sequence[int] = (0,),
+    trials: Sequence[int] | None = None,
+    steps: int | None = None,
+    changes: Mapping[str, Any] | Sequence[str] = (),
+    plugins: Sequence[str | Path] = (),
+    device: str = "auto",
+    precision: Precision = "auto",
+    out: str | Path = "runs",
+    jobs: int = 1,
+    executor: Executor = "local",
+    slurm: Mapping[str, Any] | None = None,
+) -> Outcome:
+    """Trains and scores what is not yet done. `changes` maps dotted keys to values, or lists `KEY=VALUE`s."""
+    team = team_for(device, jobs, executor)
+    if not team.leads:
+        log.setLevel(logging.ERROR)
+    request = _request(suite, data, scale, rows, seeds, trials, steps, changes, plugins, precision, out)
+    planned = make_plan(request)
+    execute(planned, device, jobs, executor, slurm or {}, team)
+    board = leaderboard(out, only=[entry.key for entry in planned.entries]) if team.leads else None
+    return Outcome(board, [planned.out / unfinished.id for unfinished in planned.pending()])
+
+
+def plan(
+    suite: str | Path,
+    data: DataSpec | None = None,
+    *,
+    scale: str | None = None,
+    rows: Sequence[str] | None = None,
+    seeds: Sequence[int] = (0,),
+    trials: Sequence[int] | None = None,
+    steps: int | None = None,
+    changes: Mapping[str, Any] | Sequence[str] = (),
+    plugins: Sequence[str | Path] = (),
+    device: str = "auto",
+    precision: Precision = "auto",
+    out: str | Path = "runs",
+) -> Forecast:
+    """Checks all that `run` would, and lists the runs with their likely time. Writes nothing in `out`."""
+    request = _request(suite, data, scale, rows, seeds, trials, steps, changes, plugins, precision, out)
+    return forecast(make_plan(request), device.split(",")[0])
+
+
+def _request(
+    suite: str | Path,
+    data: DataSpec | None,
+    scale: str | None,
+    rows: Sequence[str] | None,
+    seeds: Sequence[int],
+    trials: Sequence[int] | None,
+    steps: int | None,
+    changes: Mapping[str, Any] | Sequence[str],
+    plugins: Sequence[str | Path],
+    precision: Precision,
+    out: str | Path,
+) -> Request:
+    if not seeds or min(seeds) < 0:
+        raise UserError("--seeds: give one or more whole numbers from 0 up, such as 0,1,2.")
+    pairs = list(changes.items() if isinstance(changes, Mapping) else map(parse_change, changes))
+    if steps is not None:
+        pairs.append(("train.steps", steps))
+    if precision != "auto":
+        pairs.append(("train.precision", precision))
+    data = data or DataSpec()
+    # Records and workers must find the files from any working folder.
+    paths: dict[str, Any] = {
+        name: Path(path).expanduser().resolve()
+        for name in ("root", "attributes", "masks")
+        if (path := getattr(data, name))
+    }
+    return Request(
+        suite,
+        replace(data, **paths),
+        Path(out).expanduser(),
+        scale,
+        [rows] if isinstance(rows, str) else rows,
+        sorted(set(seeds)),
+        trials and sorted(set(trials)),
+        pairs,
+        [Path(plugin) for plugin in plugins],
+    )

@@ -1,0 +1,83 @@
+"""Turns cached bytes into a model's inputs. Bytes go to the device, and all else happens there."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from reid_bench.config.identity import part_digest
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Context, Indices, Inputs, Modality, Pixels, Sample, Split
+from reid_bench.data.cache import contour_maps, decoded_images
+from reid_bench.data.fingerprint import file_digest
+from reid_bench.engine.assemble import build_part
+
+Read = Callable[[Indices], Pixels]  # positions to [n,H,W,C]
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A set of images, without their identities."""
+
+    modality: Indices
+    images: Read
+    maps: Mapping[str, Read]
+    attributes: Callable[[], Tensor] | None = None  # the true ones [N,A], read only when asked for
+
+    def pixels(self, positions: Indices, device: torch.device) -> tuple[Tensor, dict[str, Tensor]]:
+        maps = {name: _floats(read(positions), device) for name, read in self.maps.items()}
+        return _floats(self.images(positions), device), maps
+
+    def inputs(self, positions: Indices, device: torch.device, *, true_attributes: bool) -> Inputs:
+        """Visible images must come first."""
+        return self.labelled(*self.pixels(positions, device), positions, true_attributes=true_attributes)
+
+    def labelled(
+        self, images: Tensor, maps: Mapping[str, Tensor], positions: Indices, *, true_attributes: bool
+    ) -> Inputs:
+        modality, extras = self.modality[positions], dict(maps)
+        if true_attributes:
+            extras["attributes"] = self.true_attributes(positions, images.device)
+        visible = int(np.count_nonzero(modality == Modality.VISIBLE))
+        return Inputs(
+            images, torch.from_numpy(modality).to(images.device, non_blocking=True), extras, visible
+        )
+
+    def true_attributes(self, positions: Indices, device: torch.device) -> Tensor:
+        assert self.attributes is not None
+        return self.attributes()[torch.from_numpy(positions)].to(device, non_blocking=True)
+
+
+def feeds(config: Config, split: Split, context: Context) -> tuple[Feed, Feed]:
+    """Of the training and the test images. Decodes them and detects contours, unless that is cached."""
+    needs, size = config.needs(), config.image_size
+    images = decoded_images(split, size) if "images" in needs else None
+    maps = {}
+    if "contours" in needs:
+        key = part_digest("contour", config.contour, config.classes()["contour"], file_digest)
+        maps["contours"] = contour_maps(
+            split, size, lambda: build_part(config, "contour", context), key, "masks" in needs
+        )
+
+    def blank(positions: Indices) -> Pixels:
+        return np.zeros((len(positions), *size, 3), np.uint8)
+
+    return (
+        feed_of(split.train, images.train if images else blank, {name: x.train for name, x in maps.items()}),
+        feed_of(split.test, images.test if images else blank, {name: x.test for name, x in maps.items()}),
+    )
+
+
+def feed_of(samples: Sequence[Sample], images: Read, maps: Mapping[str, Read]) -> Feed:
+    attributes = cache(lambda: torch.tensor([sample.attributes for sample in samples], dtype=torch.float32))
+    return Feed(np.array([sample.modality for sample in samples], np.intp), images, maps, attributes)
+
+
+def _floats(pixels: Pixels, device: torch.device) -> Tensor:
+    data = torch.from_numpy(pixels)
+    if device.type == "cuda":
+        data = data.pin_memory()
+    return data.to(device, non_blocking=device.type == "cuda").permute(0, 3, 1, 2).float().div_(255)

@@ -1,0 +1,85 @@
+"""The device, the precision that it runs fastest in, and the process's memory allocator."""
+
+import ctypes
+import platform
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from reid_bench.contracts import UserError
+
+_TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: str
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+        chosen = _device(device)
+        if precision not in ("auto", *_TYPES):
+            raise UserError(f"no precision '{precision}'. Choose from: auto, {', '.join(_TYPES)}.")
+        return cls(chosen, _fastest(chosen) if precision == "auto" else precision)
+
+    def autocast(self) -> AbstractContextManager[object]:
+        if self.precision == "fp32":
+            return nullcontext()
+        return torch.autocast(self.device.type, _TYPES[self.precision])
+
+    def place(self, module: nn.Module) -> None:
+        module.to(self.device)
+        if self.device.type != "mps":
+            for layer in module.modules():
+                if isinstance(layer, nn.Conv2d):
+                    layer.to(memory_format=torch.channels_last)
+
+    def wait(self) -> None:
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize(self.device)
+
+    def name(self) -> str:
+        if self.device.type == "cuda":
+            return torch.cuda.get_device_name(self.device)
+        listing = Path("/proc/cpuinfo")
+        lines = listing.read_text().splitlines() if listing.exists() else []
+        names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+        processor = names[0] if names else platform.processor()
+        return f"{processor}, {'MPS' if self.device.type == 'mps' else f'{torch.get_num_threads()} threads'}"
+
+
+def _device(name: str) -> torch.device:
+    present = ["cpu", *["mps"] * torch.backends.mps.is_available()]
+    present += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
+    chosen = {"auto": present[-1], "cuda": "cuda:0"}.get(name, name)
+    if chosen not in present:
+        raise UserError(
+            f"--device {name}: no such device here. Choose from: auto, {', '.join(sorted(present))}."
+        )
+    return torch.device(chosen)
+
+
+def _fastest(device: torch.device) -> str:
+    if device.type == "cuda":
+        major = torch.cuda.get_device_capability(device)[0]
+        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
+    # oneDNN also accepts bf16 on processors that only emulate it, more slowly than fp32.
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bf16" if native else "fp32"
+
+
+def tune_process() -> None:
+    """For our own commands and workers only, never an import.
+
+    glibc returns large freed blocks to the system, and page faults on the next step's activations then
+    cost up to 40% of a CPU step. Here it keeps them.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, -1)

@@ -1,0 +1,128 @@
+"""One run, from its config to its record."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import DataSpec, Split, UserError
+from reid_bench.data.fingerprint import file_digest
+from reid_bench.engine import cost
+from reid_bench.engine.checkpoints import CHECKPOINT
+from reid_bench.engine.curves import Point
+from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.feed import feeds
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.provenance import provenance
+from reid_bench.engine.scoring import score_model
+from reid_bench.engine.supply import conditions, marks
+from reid_bench.engine.team import Team
+from reid_bench.engine.train import train
+from reid_bench.engine.trainer import Trainer
+from reid_bench.engine.weights import finished_record, save_weights
+from reid_bench.evaluation.evaluate import evaluate
+from reid_bench.evaluation.features import write_features
+from reid_bench.results.queries import write_query_scores
+from reid_bench.results.records import FEATURES, WEIGHTS, Cost, Record, write_record
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    label: str
+    config: Config
+    data: DataSpec
+    fingerprint: str
+    seed: int
+    trial: int
+
+    def record(self, **outcome: Any) -> Record:
+        config = self.config.model_dump(mode="json")
+        return Record(
+            id=self.id,
+            config=config,
+            seed=self.seed,
+            trial=self.trial,
+            data=self.data,
+            fingerprint=self.fingerprint,
+            **outcome,
+        )
+
+
+def trained_before(config: Config, dataset: str, split: Split) -> list[str]:
+    """This dataset's people whom the starting weights have seen. None of them may be tested."""
+    if not (start := config.train.start_from):
+        return []
+    record = finished_record(start)
+    seen = set(record.trained_on) if record.data and record.data.name == dataset else set()
+    if leaked := sorted(seen & {sample.identity for sample in split.test}):
+        raise UserError(
+            f"train.start_from: {start} was trained on {len(leaked)} of these test people, such as "
+            f"'{leaked[0]}'. Use the trial and split that it was trained for."
+        )
+    return sorted(seen)
+
+
+def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -> None:
+    """Trains or resumes, then scores the last step. The caller holds the claim on `folder`."""
+    config = run.config
+    trainer = Trainer(config, split, run.seed, hardware, team)
+    model = trainer.model
+    training, test = feeds(config, split, trainer.context)
+
+    def validate() -> Point:
+        scores = evaluate(split, embed(Encoder(model, config), test, hardware).features)
+        return {
+            f"val/{name}/{key}": each.metrics()[key]
+            for name, each in scores.items()
+            for key in ("rank1", "mAP")
+        }
+
+    seconds = train(trainer, training, folder, run.label, validate) if trainer.steps else 0.0
+    if not team.leads:
+        return
+    steps, identities = trainer.step, trainer.pool.people
+    seen = {split.train[images[0][0]].identity for images in trainer.pool.images if steps}
+    trained_on = sorted(seen.union(trained_before(config, run.data.name, split)))
+    trainer.optimizer.zero_grad()
+    del trainer
+
+    scored = score_model(model, config, split, test, hardware, run.seed)
+    save_weights(model, folder)
+    write_features(
+        folder / FEATURES,
+        [sample.path for sample in split.test],
+        scored.features,
+        model=file_digest(folder / WEIGHTS),
+        trained_on=trained_on,
+        dataset=run.data.name,
+        condition=conditions(config)[0],
+        modality=test.modality.tolist(),
+        root=str(split.root),
+    )
+    write_query_scores(folder, scored.scores, [sample.identity for sample in split.test])
+    size = Cost(
+        parameters=cost.parameters(model),
+        flops=cost.flops(model.cpu().eval(), config.image_size, len(split.attribute_names))
+        * (1 + config.test.flip),
+        images_per_second=scored.images_per_second,
+        train_seconds=seconds,
+    )
+    record = run.record(
+        status="done",
+        steps=steps,
+        identities=identities,
+        trained_on=trained_on,
+        attribute_names=split.attribute_names,
+        scores={
+            condition: {name: each.metrics() for name, each in scores.items()}
+            for condition, scores in scored.scores.items()
+        },
+        unscored=scored.unscored,
+        marks=marks(config),
+        attribute_accuracy=scored.attribute_accuracy,
+        cost=size,
+        provenance=provenance(hardware, team.size),
+    )
+    write_record(folder, record)
+    (folder / CHECKPOINT).unlink(missing_ok=True)

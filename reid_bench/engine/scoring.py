@@ -1,0 +1,66 @@
+"""Scores a trained model under each condition that applies to it."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Features, Split, Unavailable
+from reid_bench.contracts.scores import Condition, QueryScores
+from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.feed import Feed
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.model import Model
+from reid_bench.engine.seeding import derived
+from reid_bench.engine.supply import conditions, lacking_attributes
+from reid_bench.evaluation.evaluate import evaluate
+
+
+@dataclass
+class Scored:
+    features: Features  # under the first of the config's conditions
+    images_per_second: float
+    scores: dict[Condition, dict[str, QueryScores]] = field(default_factory=dict)
+    unscored: dict[Condition, str] = field(default_factory=dict)
+    attribute_accuracy: dict[str, float] = field(default_factory=dict)
+
+
+def score_model(
+    model: Model, config: Config, split: Split, feed: Feed, hardware: Hardware, seed: int
+) -> Scored:
+    def with_ties_broken(features: Features) -> Features:
+        if config.test.ties == "order":
+            return features
+        # Extra coordinates, too small to reorder images that differ in a whole attribute.
+        noise = np.random.default_rng(derived(seed, "ties")).normal(0, 0.01, (len(features), 8))
+        return np.hstack([features, noise], dtype=np.float32)
+
+    encoder = Encoder(model, config)
+    started = time.monotonic()
+    embedded = embed(encoder, feed, hardware)
+    scored = Scored(with_ties_broken(embedded.features), len(split.test) / (time.monotonic() - started))
+    first, *others = conditions(config)
+    scored.scores[first] = evaluate(split, scored.features)
+    for condition in others:
+        try:
+            if condition == "reranked":
+                scored.scores[condition] = evaluate(split, scored.features, rerank=True)
+            elif reason := lacking_attributes(split.test, "test"):
+                raise Unavailable(reason)
+            else:
+                features = embed(Encoder(model, config, oracle=True), feed, hardware).features
+                scored.scores[condition] = evaluate(split, with_ties_broken(features))
+        except Unavailable as error:
+            scored.unscored[condition] = str(error)
+    if "attribute_logits" in embedded.extras:
+        scored.attribute_accuracy = _accuracy(embedded.extras["attribute_logits"], split)
+    return scored
+
+
+def _accuracy(logits: Features, split: Split) -> dict[str, float]:
+    known = [position for position, sample in enumerate(split.test) if sample.attributes is not None]
+    if not known:
+        return {}
+    right = (logits[known] > 0) == np.array([split.test[position].attributes for position in known])
+    return dict(zip(split.attribute_names, (100 * right.mean(axis=0)).tolist(), strict=True))

@@ -1,0 +1,107 @@
+"""The processes that train one run together under `torchrun`. A lone process is a team of one."""
+
+import os
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cache
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch import distributed as dist
+
+from reid_bench.contracts import Embedding
+
+T = TypeVar("T")
+_PATIENCE = timedelta(days=7)  # the others wait while the leader fills a cache or scores
+
+
+class _SumOverRanks(torch.autograd.Function):
+    """Its gradient is summed too. DDP then averages over ranks, which gives one process's gradient."""
+
+    @staticmethod
+    def forward(context: Any, tensor: Tensor) -> Tensor:
+        total = tensor.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return _SumOverRanks.forward(context, gradient)
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int = 0
+    size: int = 1
+    control: Any = None  # gloo groups, so that no message waits for a GPU
+    roll_call: Any = None
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files."""
+        return self.rank == 0
+
+    @property
+    def share(self) -> slice:
+        """This process's rows of a batch. Every n-th, so that it gets both modalities."""
+        return slice(self.rank, None, self.size)
+
+    def from_leader(self, value: T) -> T:
+        values = [value]
+        if self.size > 1:
+            dist.broadcast_object_list(values, group=self.control)
+        return values[0]
+
+    def anyone(self, flag: bool) -> bool:
+        if self.size == 1:
+            return flag
+        count = torch.tensor(int(flag))
+        dist.all_reduce(count, group=self.control)
+        return bool(count)
+
+    def whole(self, embedding: Embedding, rows: int) -> Embedding:
+        """The embedding of the whole batch, from each process's share."""
+        if self.size == 1:
+            return embedding
+        pieces = [embedding.pooled, embedding.normed, *embedding.extras.values()]
+        mine = torch.cat(pieces, dim=1)
+        spread = mine.new_zeros(rows, mine.shape[1])
+        spread[self.share] = mine
+        pooled, normed, *extras = _SumOverRanks.apply(spread).split([x.shape[1] for x in pieces], dim=1)
+        return replace(
+            embedding, pooled=pooled, normed=normed, extras=dict(zip(embedding.extras, extras, strict=True))
+        )
+
+    def all_failed(self) -> bool:
+        """After a fault: whether every process met one, so that they can go on together."""
+        try:
+            if self.size > 1:
+                dist.monitored_barrier(self.roll_call, timeout=timedelta(seconds=60))
+        except RuntimeError:
+            return False
+        return True
+
+
+def launched_in_team() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1 and "RANK" in os.environ
+
+
+def own_device(requested: str) -> str:
+    """Under `torchrun`, each process takes the GPU of its local rank."""
+    if launched_in_team() and requested in ("auto", "cuda"):
+        return (
+            f"cuda:{os.environ['LOCAL_RANK']}" if requested == "cuda" or torch.cuda.is_available() else "cpu"
+        )
+    return requested
+
+
+@cache
+def join_team(device: torch.device) -> Team:
+    if not launched_in_team():
+        return Team()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=2))
+    groups = [dist.new_group(backend="gloo", timeout=_PATIENCE) for _ in range(2)]
+    return Team(dist.get_rank(), dist.get_world_size(), *groups)

@@ -1,0 +1,55 @@
+"""The training loop: resumes, steps, logs, saves, and stops cleanly when told to."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from reid_bench.engine.checkpoints import Checkpoints
+from reid_bench.engine.curves import Curves, Point
+from reid_bench.engine.feed import Feed
+from reid_bench.engine.interrupts import Interrupted, on_stop_signal
+from reid_bench.engine.trainer import Trainer
+from reid_bench.progress import log, progress
+
+
+def train(trainer: Trainer, feed: Feed, folder: Path, label: str, validate: Callable[[], Point]) -> float:
+    """Trains to the last step. Returns the seconds spent, earlier attempts included."""
+    team, config, checkpoints = trainer.team, trainer.config, Checkpoints(folder)
+    state = team.from_leader(checkpoints.load() if team.leads else None) or {"curves": [], "seconds": 0.0}
+    if "trainer" in state:
+        trainer.load_state_dict(state.pop("trainer"))
+        log.info("%s: resuming at step %d of %d", label, trainer.step, trainer.steps)
+    log_every, validate_every = min(50, max(1, trainer.steps // 50)), config.train.validate_every
+    started = time.monotonic() - float(state["seconds"])
+    signals: list[int] = []
+
+    with (
+        closing(Curves(folder if team.leads else None, state["curves"])) as curves,
+        on_stop_signal(signals.append),
+        progress(label, trainer.steps, trainer.step) as advance,
+    ):
+        while trainer.step < trainer.steps:
+            curves.pending.append(trainer.advance(feed))
+            advance(1)
+            step, seconds = trainer.step, time.monotonic() - started
+            stopping = team.anyone(bool(signals))
+            saving = stopping or team.anyone(team.leads and checkpoints.due(seconds / step * trainer.steps))
+            validating = validate_every and step % validate_every == 0
+            if saving or validating or step % log_every == 0 or step == trainer.steps:
+                lr = trainer.optimizer.param_groups[0]["lr"]
+                curves.flush(step, lr, 2 * config.batch.people * config.batch.images)
+            if validating and team.leads:
+                curves.add({"step": step, **validate()})
+            if saving and team.leads:
+                checkpoints.save(
+                    {"trainer": trainer.state_dict(), "curves": curves.points, "seconds": seconds}
+                )
+            if stopping:
+                team.anyone(True)  # nobody leaves before the leader has saved
+                log.info("%s: saved at step %d of %d", label, step, trainer.steps)
+                raise Interrupted(signals[0] if signals else signal.SIGTERM)
+    if signals:
+        raise Interrupted(signals[0])
+    return time.monotonic() - started

@@ -1,0 +1,100 @@
+"""One attempt at one run: claimed, logged, and recorded as failed if anything in it goes wrong."""
+
+import gc
+import logging
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from reid_bench.contracts import Split, UserError
+from reid_bench.engine.curves import Diverged
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.run import Run, carry_out
+from reid_bench.engine.team import Team
+from reid_bench.progress import log
+from reid_bench.results.records import LOG, RECORD, write_record
+from reid_bench.storage import CannotWrite, writing
+from reid_bench.suites.preflight import is_done
+
+
+def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait: bool) -> bool:
+    """False if another process holds the run and `wait` is off. The system frees a dead process's claim."""
+    folder = out / run.id
+    with ExitStack() as stack:
+        claimed = not team.leads or _claim(stack, run, folder, wait)
+        claimed, done = team.from_leader((claimed, is_done(folder)))
+        if done or not claimed:
+            return done
+        if team.leads:
+            with writing(folder):
+                for stale in (folder / RECORD, *folder.glob(".*.partial")):
+                    stale.unlink(missing_ok=True)
+                stack.enter_context(_logging_to(folder / LOG))
+        _try(run, split, folder, Hardware.choose(device, run.config.train.precision), team)
+    gc.collect()
+    torch.cuda.empty_cache()
+    return True
+
+
+def record_failure(run: Run, folder: Path, cause: str, details: str = "") -> None:
+    with writing(folder / LOG), (folder / LOG).open("a", encoding="utf-8") as file:
+        file.write(details)
+    write_record(folder, run.record(status="failed", error=cause))
+    log.error("%s: failed: %s. See %s", run.label, cause.rstrip("."), folder / LOG)
+
+
+def _claim(stack: ExitStack, run: Run, folder: Path, wait: bool) -> bool:
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock")
+        try:
+            stack.enter_context(lock.acquire(blocking=False))
+        except Timeout:
+            if not wait:
+                return False
+            log.info("%s: waiting for the process that is training it", run.label)
+            stack.enter_context(lock.acquire(poll_interval=0.5))
+    return True
+
+
+def _try(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -> None:
+    log.info("%s: starting on %s in %s", run.label, hardware.device, hardware.precision)
+    started = time.monotonic()
+    try:
+        if hardware.device.type == "cuda":
+            torch.cuda.set_device(hardware.device)
+        carry_out(run, split, folder, hardware, team)
+    except CannotWrite:
+        raise
+    except Exception as error:
+        if team.leads:
+            record_failure(run, folder, _cause(error), traceback.format_exc())
+        if not team.all_failed():
+            raise
+    else:
+        log.info("%s: done in %.0f s", run.label, time.monotonic() - started)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        return "out of memory. Lower batch.people, batch.images or image_size, or use more devices"
+    first_line = next(iter(str(error).splitlines()), "")
+    return first_line if isinstance(error, UserError | Diverged) else f"{type(error).__name__}: {first_line}"
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    handler = logging.FileHandler(path, encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        with writing(path):
+            handler.close()

@@ -1,0 +1,109 @@
+"""Suite, method and scale files: where they are and what they may hold."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from reid_bench.config.changes import Raw, changed
+from reid_bench.config.sections import Config
+from reid_bench.contracts import UserError, suggestion
+from reid_bench.registry import DATASETS
+from reid_bench.registry.options import Section, checked
+from reid_bench.yamlfile import read_yaml
+
+F = TypeVar("F", bound=Section)
+Changes = Annotated[dict[str, Any], Field(default_factory=dict)]
+Points = Annotated[list[bool | int | float | str], Field(min_length=1)]
+
+
+class RowFile(Section):
+    """Every other key is a change to the method."""
+
+    model_config = ConfigDict(extra="allow")
+    method: str | None = None
+    sweep: Annotated[dict[str, Points], Field(min_length=1, max_length=1)] | None = None
+
+
+class TableFile(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    method: str | None = None
+    baseline: str | None = None  # by default the first row
+    set: Changes
+    rows: Annotated[dict[str, RowFile | None], Field(min_length=1)]
+
+
+class SuiteFile(Section):
+    plugins: tuple[Path, ...] = ()
+    tables: Annotated[dict[str, TableFile], Field(min_length=1)]
+
+
+class ScaleFile(Section):
+    set: Changes
+    parts: Annotated[dict[str, dict[str, Any]], Field(default_factory=dict)]
+
+
+class MethodFile(Section):
+    """Every other key is a section of the config."""
+
+    model_config = ConfigDict(extra="allow")
+    control: bool = False  # no scale and no option of the command changes it
+    when: Annotated[
+        dict[str, dict[str, Any]], Field(default_factory=dict)
+    ]  # changes by scale or scale/dataset
+
+    def at(self, scale_name: str, scale: ScaleFile, dataset: str) -> Raw:
+        raw = dict(self.model_extra or {})
+        if not self.control:
+            for changes in (scale.set, self.when.get(scale_name), self.when.get(f"{scale_name}/{dataset}")):
+                raw = changed(raw, changes or {})
+        return raw
+
+
+def built_in(folder: str) -> dict[str, Path]:
+    """`folder` is empty for suites, or `methods` or `scales`."""
+    return {path.stem: path for path in sorted(Path(str(files("reid_bench_suites")), folder).glob("*.yaml"))}
+
+
+def locate(name: str | Path, noun: str, beside: Path = Path()) -> Path:
+    """A built-in file by its name, or the user's own by its path."""
+    known = built_in("" if noun == "suite" else f"{noun}s")
+    if isinstance(name, str) and name in known:
+        return known[name]
+    path = beside / Path(name).expanduser()
+    if path.is_file():
+        return path.resolve()
+    if path.suffix:
+        raise UserError(f"there is no {noun} file {path}.")
+    raise UserError(f"no {noun} '{name}'. {suggestion(str(name), known)} Or give the path of a YAML file.")
+
+
+def read_suite(path: Path) -> SuiteFile:
+    return _read(SuiteFile, path)
+
+
+def read_scale(path: Path) -> ScaleFile:
+    return _read(ScaleFile, path)
+
+
+def read_method(path: Path) -> MethodFile:
+    method = _read(MethodFile, path)
+    sections = [*Config.model_fields, *MethodFile.model_fields]
+    for key in method.model_extra or {}:
+        if key not in sections:
+            raise UserError(f"{path}: no section '{key}'. {suggestion(key, sections)}")
+    scales = built_in("scales")
+    cases = [*scales, *(f"{scale}/{dataset}" for scale in scales for dataset in DATASETS.parts())]
+    for case in method.when:
+        if case not in cases:
+            raise UserError(f"{path}: when: no scale or scale/dataset '{case}'. {suggestion(case, cases)}")
+    return method
+
+
+def _read(model: type[F], path: Path) -> F:
+    content = read_yaml(path)
+    try:
+        return checked(model, content, "")
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error

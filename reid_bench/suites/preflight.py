@@ -1,0 +1,71 @@
+"""What is known about a run before it starts: whether it is done, builds, and how long it will take."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Indices, Pixels, Split, UserError
+from reid_bench.engine.assemble import build_part
+from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.feed import Read, feed_of
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.supply import conditions
+from reid_bench.engine.trainer import Trainer
+from reid_bench.progress import log
+from reid_bench.results.records import DamagedRecord, Record, read_record
+
+
+def outcome(folder: Path) -> Record | None:
+    """None if the run has not ended, or if its record is damaged and it has to be made again."""
+    try:
+        return read_record(folder)
+    except DamagedRecord:
+        return None
+
+
+def is_done(folder: Path) -> bool:
+    record = outcome(folder)
+    return record is not None and record.status == "done"
+
+
+def try_building(config: Config, split: Split) -> None:
+    """Builds every part and so fetches the weights. A plugin's own exception is left to fail its run."""
+    try:
+        trainer = Trainer(config, split, 0, Hardware.choose("cpu", "fp32"))
+        build_part(config, "contour", trainer.context)
+    except UserError:
+        raise
+    except Exception:
+        log.debug("a part failed to build", exc_info=True)
+
+
+def estimate_seconds(config: Config, split: Split, hardware: Hardware) -> float:
+    """Times two steps and a few embeddings, on noise. Leaves out decoding, contours and ranking."""
+    trainer = Trainer(config, split, 0, hardware)
+    rng = np.random.default_rng(0)
+
+    def noise(channels: int) -> Read:
+        def read(positions: Indices) -> Pixels:
+            return rng.integers(0, 256, (len(positions), *config.image_size, channels), np.uint8)
+
+        return read
+
+    feed = feed_of(split.train if trainer.steps else split.test, noise(3), {"contours": noise(1)})
+    per_step = 0.0
+    if trainer.steps:
+        trainer.plan = [trainer.pool.batch(range(config.batch.people), rng) for _ in range(3)]
+        for _ in range(min(3, trainer.steps)):
+            started = time.monotonic()
+            trainer.advance(feed)
+            hardware.wait()
+            per_step = time.monotonic() - started
+    encoder = Encoder(trainer.model, config)
+    positions = np.zeros(32 if hardware.device.type == "cpu" else 512, np.intp)
+    for _ in range(2):
+        started = time.monotonic()
+        embed(encoder, feed, hardware, positions)
+        per_image = (time.monotonic() - started) / len(positions)
+    passes = len(set(conditions(config)) - {"reranked"})
+    return per_step * trainer.steps + per_image * len(split.test) * passes

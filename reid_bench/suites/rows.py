@@ -1,0 +1,109 @@
+"""A suite's rows, each resolved to a checked config."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from reid_bench.config.changes import Raw, changed, fits
+from reid_bench.config.resolve import resolve
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Unavailable, UserError, suggestion
+from reid_bench.progress import log
+from reid_bench.results.index import Sweep
+from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, locate, read_method
+
+
+@dataclass(frozen=True)
+class Row:
+    table: str
+    label: str
+    raw: Raw
+    control: bool
+    mixed: bool  # its table compares several methods
+    sweep: Sweep | None = None
+    position: int = 0
+    baseline: str = ""
+
+
+@contextmanager
+def in_row(label: str) -> Iterator[None]:
+    """Names the row in a mistake's message."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except UserError as error:
+        raise UserError(f"row '{label}': {error}") from error
+
+
+def suite_rows(suite: SuiteFile, folder: Path, scale_name: str, scale: ScaleFile, dataset: str) -> list[Row]:
+    rows = []
+    for name, table in suite.tables.items():
+        found = list(_table_rows(name, table, folder, scale_name, scale, dataset))
+        labels = [row.label for row in found]
+        if repeated := [label for label in labels if labels.count(label) > 1]:
+            raise UserError(f"table '{name}' has two rows labelled '{repeated[0]}'. Rename one.")
+        baseline = table.baseline or labels[0]
+        if baseline not in labels:
+            raise UserError(f"table '{name}': baseline: no row '{baseline}'. {suggestion(baseline, labels)}")
+        rows += [replace(row, position=place, baseline=baseline) for place, row in enumerate(found)]
+    return rows
+
+
+def _table_rows(
+    name: str, table: TableFile, folder: Path, scale_name: str, scale: ScaleFile, dataset: str
+) -> Iterator[Row]:
+    given = {label: row or RowFile() for label, row in table.rows.items()}
+    methods = {}
+    for label, row in given.items():
+        with in_row(label):
+            if not (method_name := row.method or table.method):
+                raise UserError("it has no method. Give the row or its table one, such as `method: agw`.")
+            methods[label] = read_method(locate(method_name, "method", folder))
+    mixed = len({given[label].method or table.method for label in given if not methods[label].control}) > 1
+    for label, row in given.items():
+        method = methods[label]
+        with in_row(label):
+            raw = changed(method.at(scale_name, scale, dataset), {} if method.control else table.set)
+            whole = Row(name, label, changed(raw, row.model_extra or {}), method.control, mixed)
+            if not row.sweep:
+                yield whole
+            for key, values in (row.sweep or {}).items():
+                for value in values:
+                    sweep = Sweep(row=label, key=key, value=value)
+                    yield replace(
+                        whole, label=f"{label} {value}", raw=changed(whole.raw, {key: value}), sweep=sweep
+                    )
+
+
+def selected(rows: list[Row], wanted: Sequence[str] | None) -> list[Row]:
+    """A swept row's own label selects all its points."""
+    if wanted is None:
+        return rows
+    names = [{row.label, row.sweep.row if row.sweep else row.label} for row in rows]
+    for label in wanted:
+        if not any(label in each for each in names):
+            raise UserError(f"--rows: no row '{label}'. {suggestion(label, [row.label for row in rows])}")
+    return [row for row, each in zip(rows, names, strict=True) if each.intersection(wanted)]
+
+
+def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], defaults: Mapping[str, Any]) -> list[Config]:
+    """A change to a part's option goes to the rows that have it. If none has, it is a mistake."""
+    raws = [row.raw for row in rows]
+    open_rows = [index for index, row in enumerate(rows) if not row.control]
+    for key, value in changes:
+        fitting = [index for index in open_rows if fits(raws[index], key, value)] or open_rows
+        for index in fitting:
+            with in_row(rows[index].label):
+                raws[index] = changed(raws[index], {key: value})
+        if left := [rows[index].label for index in open_rows if index not in fitting]:
+            log.warning(
+                "--set %s leaves these rows as they are, since they lack it: %s", key, ", ".join(left)
+            )
+    resolved = []
+    for row, raw in zip(rows, raws, strict=True):
+        with in_row(row.label):
+            resolved.append(resolve(raw, defaults))
+    return resolved

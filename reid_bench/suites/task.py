@@ -1,0 +1,41 @@
+"""A run as it is handed to another process, which may be on another machine."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from reid_bench.contracts import UserError
+from reid_bench.data.fingerprint import fingerprint
+from reid_bench.data.splits import load_split
+from reid_bench.engine.hardware import tune_process
+from reid_bench.engine.run import Run
+from reid_bench.engine.team import Team
+from reid_bench.progress import log, log_to_stderr
+from reid_bench.registry import load_plugin
+from reid_bench.suites.attempt import attempt
+from reid_bench.suites.plan import run_id, setup_digest
+
+
+@dataclass(frozen=True)
+class Task:
+    run: Run
+    out: Path
+    plugins: tuple[Path, ...]
+
+    def __call__(self, device: str) -> None:
+        run = self.run
+        for plugin in self.plugins:
+            load_plugin(plugin)
+        log.setLevel(logging.ERROR)  # the dataset's warnings were given when the runs were planned
+        split = load_split(run.data, run.trial)
+        log.setLevel(logging.INFO)
+        if run_id(setup_digest(run.config), fingerprint(split), run.seed, run.trial) != run.id:
+            raise UserError(
+                f"{run.label}: a plugin or the data changed while it was queued. Run the command again."
+            )
+        attempt(run, split, self.out, device, Team(), wait=True)
+
+
+def start_worker() -> None:
+    tune_process()
+    log_to_stderr(bars=False)
