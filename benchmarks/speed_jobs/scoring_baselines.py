@@ -29,7 +29,7 @@ def loop_over_queries(distances: Array, people: Array, cameras: Array) -> dict[s
 def dense_reranking(features: Features, queries: int) -> Array:
     """Zhong et al.'s procedure on square matrices, with a loop over images for each step."""
     distances = 2 - 2 * (features @ features.T)
-    distances = distances / distances.max(axis=1, keepdims=True)
+    distances = (distances / distances.max(axis=0)).T  # column-major from here on, as in the original
     order = distances.argsort(axis=1).astype(np.int32)
 
     def reciprocal(image: int, k: int) -> Array:
@@ -53,7 +53,7 @@ def dense_reranking(features: Features, queries: int) -> Array:
     jaccard = np.zeros_like(distances[:queries])
     for query in range(queries):
         shared = np.zeros(len(features), np.float32)
-        for image in np.nonzero(expanded[query] != 0)[0]:
+        for image in np.nonzero(expanded[query] != 0)[0].tolist():
             shared[holders[image]] += np.minimum(expanded[query, image], expanded[holders[image], image])
         jaccard[query] = 1 - shared / (2 - shared)
     final: Array = 0.7 * jaccard + 0.3 * distances[:queries]

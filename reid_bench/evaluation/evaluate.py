@@ -1,10 +1,13 @@
 """Scores test features under every protocol of a split."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
-from reid_bench.contracts import Draw, Features, Modality, Protocol, Split, UserError
+from reid_bench.contracts import Draw, Features, Indices, Modality, Protocol, Split, UserError
 from reid_bench.contracts.scores import QueryScores
 from reid_bench.evaluation import reranking
 from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
@@ -20,7 +23,7 @@ __all__ = ["VERSION", "Ranking", "evaluate", "nearest", "ranked"]
 VERSION = 1  # part of every run's id: raise it with any change that can move a score
 COLLAPSED = 1e-5  # a squared distance that is hardly more than the rounding of single precision
 
-Blocks = Iterator[tuple[int, slice, Distances]]  # a draw's number, some of its queries, their distances
+Score = Callable[[int, slice, Distances], None]  # a draw's number, some of its queries, their distances
 
 
 def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[str, QueryScores]:
@@ -41,35 +44,43 @@ def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[
     outcomes = [np.zeros((len(draw.queries), 3)) for draw in draws]
     filled = {number: draw for number, draw in enumerate(draws) if len(draw.queries) and len(draw.gallery)}
     with progress("Re-ranking" if rerank else "Scoring", sum(map(len, outcomes))) as advance:
-        for number, rows, distances in (_reranked if rerank and filled else _plain)(vectors, filled):
+
+        def score(number: int, rows: slice, distances: Distances) -> None:
             outcomes[number][rows] = scorers[number](draws[number].queries[rows], distances)
             advance(len(distances))
+
+        if filled:
+            (_reranked if rerank else _plain)(vectors, filled, score)
     remaining = iter(outcomes)
     return {p.name: _collect(p, [next(remaining) for _ in p.draws]) for p in split.protocols}
 
 
-def _plain(vectors: Vectors, draws: dict[int, Draw]) -> Blocks:
+def _plain(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:
     """Draws with the same queries share one product, against all of their galleries."""
+
+    def score_draw(rows: slice, distances: Distances, number: int, columns: Indices) -> None:
+        for part in blocks(len(distances), len(columns), IN_CACHE):
+            among_all = slice(rows.start + part.start, rows.start + part.stop)
+            score(number, among_all, distances[part].take(columns, axis=1, mode="wrap"))
+
     groups: dict[bytes, list[int]] = {}
     for number, draw in draws.items():
         groups.setdefault(draw.queries.tobytes(), []).append(number)
-    for numbers in groups.values():
-        queries = draws[numbers[0]].queries
-        images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
-        columns = {number: np.searchsorted(images, draws[number].gallery) for number in numbers}
-        for rows in blocks(len(queries), len(images), IN_MEMORY):
-            distances = vectors.between(queries[rows], images)
-            for number, gallery in columns.items():
-                for part in blocks(len(distances), len(gallery), IN_CACHE):
-                    among_all = slice(rows.start + part.start, rows.start + part.stop)
-                    yield number, among_all, distances[part].take(gallery, axis=1)
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for numbers in groups.values():
+            queries = draws[numbers[0]].queries
+            images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
+            columns = [np.searchsorted(images, draws[number].gallery) for number in numbers]
+            for rows in blocks(len(queries), len(images), IN_MEMORY):
+                distances = vectors.between(queries[rows], images)
+                list(pool.map(partial(score_draw, rows, distances), numbers, columns))
 
 
-def _reranked(vectors: Vectors, draws: dict[int, Draw]) -> Blocks:
+def _reranked(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:
     neighbourhood = Neighbourhood(vectors, list(draws.values()), reranking.K1 + 1)
     for number, draw in draws.items():
         for rows, distances in reranking.reranked(neighbourhood, draw):
-            yield number, rows, distances
+            score(number, rows, distances)
 
 
 def _collect(protocol: Protocol, outcomes: Sequence[Outcomes]) -> QueryScores:

@@ -1,7 +1,7 @@
 """CMC rank, AP and INP of each query, without an argsort.
 
 The bits of a non-negative float sort as the float does, and its sign bit is free. So each distance becomes an
-integer key whose lowest bit says "true match", the keys are sorted by value, and the odd ones are the matches.
+integer key whose lowest bit says "true match", and once the keys are sorted the odd ones are the matches.
 Only a row in which a match ties with a non-match is sorted again, on keys that also hold the column.
 """
 

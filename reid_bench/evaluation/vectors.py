@@ -23,19 +23,27 @@ class Vectors:
         self.width = features.shape[1]
         self._features = features
         self._precision = np.float64 if self.width <= SHORT else np.float32
-        self._peak = np.empty((len(features), 1), np.result_type(features, self._precision))
+        self._peak = np.empty((len(features), 1), np.float64 if features.itemsize > 4 else self._precision)
         self._shrink = np.empty((len(features), 1), self._precision)
-        self.twin = np.empty(len(features), np.intp)  # the first row that holds the same vector
-        seen: dict[bytes, int] = {}
+        checksums = np.empty(len(features), np.uint32)
         for rows in blocks(len(features), self.width, IN_CACHE):
-            block = features[rows].astype(self._peak.dtype, order="C")
-            self._peak[rows] = np.abs(block).max(axis=1, keepdims=True, initial=0)
+            self._peak[rows] = np.abs(features[rows], dtype=self._peak.dtype).max(1, keepdims=True, initial=0)
             _refuse_faults(self._peak[rows, 0], rows.start, name)
-            block /= self._peak[rows]  # now no square overflows, and not all of them vanish
-            block += 0  # -0 becomes 0
+            block = self._bounded(rows)
             self._shrink[rows, 0] = np.vecdot(block, block) ** -0.5
-            for number, row in enumerate(block, rows.start):
-                self.twin[number] = seen.setdefault(hashlib.sha256(row.data).digest(), number)
+            checksums[rows] = block.view(np.uint32).sum(axis=1, dtype=np.uint32)
+
+        self.twin = np.arange(len(features))  # the first row that holds the same vector
+        _, place, counts = np.unique(checksums, return_inverse=True, return_counts=True)
+        seen: dict[bytes, int] = {}
+        for row in np.flatnonzero(counts[place] > 1).tolist():
+            self.twin[row] = seen.setdefault(hashlib.sha256(self._bounded(row).data).digest(), row)
+
+    def _bounded(self, rows: int | slice) -> NDArray[Any]:
+        """Within -1..1, so that no square overflows and not all of them vanish."""
+        block: NDArray[Any] = np.divide(self._features[rows], self._peak[rows], order="C")
+        block += 0  # -0 becomes 0
+        return block
 
     def unit(self, rows: Indices) -> NDArray[Any]:
         block: NDArray[Any] = self._features[rows].astype(self._peak.dtype, copy=False)
