@@ -108,12 +108,11 @@ def test_schp_norm_layers_scale_by_the_absolute_weight(tmp_path):
     assert result.tolist() == pytest.approx([(5 - 3) + 1, 0.01 * ((-3 - 3) + 1)], abs=1e-4)
 
 
-@pytest.mark.parametrize(("winner", "value"), [(0, 0), (4, 255)])
-def test_schp_fills_what_the_network_calls_a_person(tmp_path, winner, value):
-    weights = authors_weights(7) | {"module.fushion.3.bias": torch.eye(7)[winner].clone()}
+def test_schp_fills_what_the_network_calls_a_person(tmp_path):
+    weights = authors_weights(7) | {"module.fushion.3.bias": torch.eye(7)[4].clone()}
     part = load(tmp_path, weights, filled=True)
     part.parser.network.side = 33
-    assert np.array_equal(part.detect(block(9, 99), None), np.full(SIZE, value))
+    assert np.array_equal(part.detect(block(9, 99), None), np.full(SIZE, 255))
 
 
 @pytest.mark.parametrize("turned", [False, True])

@@ -13,7 +13,8 @@ _MEAN, _STD = np.array([(0.406, 0.456, 0.485), (0.225, 0.224, 0.229)], np.float3
 
 class Parser:
     def __init__(self, network: Network, device: str) -> None:
-        self.network, self.device = network.to(device), device
+        self.device = device
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def labels(self, image: Pixels) -> Pixels:
         """RGB [h,w,3] to classes [h,w], of which 0 is the background."""
