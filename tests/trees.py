@@ -55,7 +55,7 @@ def manifest(root: Path, train=8, test=4, images=2, attributes=True, masks=True)
     write_lines(root / "manifest.csv", rows)
     if attributes:
         labels = [",".join(map(str, (f"p{person:02d}", *bits(person, 4)))) for person in people]
-        write_lines(root / "attributes.csv", ["person,hat,bag,coat,boots", *labels])
+        write_lines(root / "attributes.csv", ["person,bag,boots,coat,hat", *labels])
     return root
 
 

@@ -27,15 +27,24 @@ class Checked:
     warnings: tuple[str, ...]
 
     def __str__(self) -> str:
-        columns = ["split", "modality", "people", "images", "published", "attributes", "masks", "per camera"]
+        columns = [
+            "split",
+            "modality",
+            "people",
+            "images",
+            "published",
+            "attributes",
+            "masks",
+            "camera=images",
+        ]
         table = PrettyTable(columns, align="r")
-        table.align.update(dict.fromkeys(("split", "modality", "per camera"), "l"))
-        table.max_width["per camera"] = 36
+        table.align.update(dict.fromkeys(("split", "modality", "camera=images"), "l"))
+        table.max_width["camera=images"] = 36
         for count in self.counts:
             modality = count.modality.name.lower()
             published = self.published.get((count.side, modality))
             shares = (_share(part, count.images) for part in (count.with_attributes, count.with_masks))
-            cameras = "  ".join(f"{name}:{images:,}" for name, images in count.cameras.items())
+            cameras = "  ".join(f"{name}={images:,}" for name, images in count.cameras.items())
             numbers = (count.people, f"{count.images:,}", f"{published:,}" if published else "-")
             table.add_row([count.side, modality, *numbers, *shares, cameras])
         if not self.published:
@@ -59,7 +68,7 @@ class Checked:
 
 
 def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:
-    """Loads every trial and opens every image and mask. Raises only if the dataset cannot be listed at all."""
+    """Loads every trial and opens every image and mask. Raises only if the dataset cannot be listed."""
     for plugin in plugins:
         load_plugin(plugin)
     dataset = open_dataset(data)
@@ -85,7 +94,7 @@ def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:
     counts = tuple(survey.counts(first, opened))
     published = dataset.published if data.split == "test" else {}
     warnings += [
-        f"{side} {what}: {count:,}, where the authors have {published[side, what]:,}. Scores will not compare."
+        f"{side} {what}: {count:,}, but {published[side, what]:,} published. Scores will not compare."
         for (side, what), count in _totals(first, counts).items()
         if published.get((side, what), count) != count
     ]

@@ -12,9 +12,7 @@ from reid_bench.progress import log
 
 Labels = tuple[int, ...]
 
-_ANSWERS = dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true", "t"), 1) | dict.fromkeys(
-    ("0", "0.0", "0,0", "no", "n", "false", "f"), 0
-)
+_WORDS = dict.fromkeys(("yes", "y", "true", "t"), 1) | dict.fromkeys(("no", "n", "false", "f"), 0)
 _UNKNOWN = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null")
 
 
@@ -38,7 +36,7 @@ def join_table(split: Split, path: Path, numbered_people: bool = False) -> Split
     labels: dict[tuple[str, str], Labels] = {}
     partial = []
     for line, row in table.rows:
-        values = tuple(_ANSWERS[cell] for name in names if (cell := row[name].lower()) in _ANSWERS)
+        values = tuple(value for name in names if (value := _answer(row[name])) is not None)
         if not values:
             continue
         if not row["person"]:
@@ -65,16 +63,25 @@ def join_table(split: Split, path: Path, numbered_people: bool = False) -> Split
     )
 
 
+def _answer(cell: str) -> int | None:
+    if cell.lower() in _WORDS:
+        return _WORDS[cell.lower()]
+    try:
+        return {0.0: 0, 1.0: 1}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return None
+
+
 def _camera(name: str) -> str:
-    return folded(name).removeprefix("cam").lstrip("0")
+    return _loosely(folded(name).removeprefix("cam"))
 
 
 def _attribute_columns(table: Table) -> tuple[str, ...]:
-    """Leaves out notes, counters and the like. A stray value in a yes/no column is an error."""
+    """Sorted, and without notes, counters and the like. A stray value in a yes/no column is an error."""
     names, ignored = [], []
     for name in (column for column in table.columns if column not in ("person", "camera")):
         filled = [(line, row[name]) for line, row in table.rows if row[name].lower() not in _UNKNOWN]
-        other = [(line, cell) for line, cell in filled if cell.lower() not in _ANSWERS]
+        other = [(line, cell) for line, cell in filled if _answer(cell) is None]
         kinds = {cell.lower() for _, cell in other}
         if len(other) == len(filled) or (len(kinds) > 1 and 2 * len(other) >= len(filled)):
             ignored.append(name)
@@ -91,7 +98,7 @@ def _attribute_columns(table: Table) -> tuple[str, ...]:
         )
     if ignored:
         log.warning(f"{table.path}: columns ignored, as they do not hold yes or no: {some(ignored)}.")
-    return tuple(names)
+    return tuple(sorted(names))
 
 
 def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
@@ -110,7 +117,8 @@ def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
             people[name] = person
     if not people:
         raise UserError(
-            f"{table.path}: none of its people ({some(written)}) is in the dataset ({some(known)}). Write them alike."
+            f"{table.path}: none of its people ({some(written)}) is in the dataset ({some(known)}). "
+            "Write them alike."
         )
     if len(people) < len(written) and (without := known - {*people.values()}):
         log.warning(
@@ -120,5 +128,6 @@ def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
     return people
 
 
-def _loosely(person: str) -> str:
-    return folded(person).removesuffix(".0").lstrip("0")
+def _loosely(name: str) -> str:
+    """Undoes what a spreadsheet may do to a number."""
+    return folded(name).removesuffix(".0").lstrip("0")

@@ -30,7 +30,7 @@ def decoded_images(split: Split, size: tuple[int, int]) -> Store:
 def contour_maps(
     split: Split, size: tuple[int, int], detector: Callable[[], ContourDetector], key: str, with_masks: bool
 ) -> Store:
-    """One-channel maps at `size`. `key` identifies the detector, which is built only if they are not cached."""
+    """One-channel maps at `size`. `key` identifies the detector, which is built only on a cache miss."""
     if with_masks and (bare := [sample.path for sample in split.train + split.test if not sample.mask]):
         raise Unavailable(
             f"no mask for {some(bare, 3)}. Give every image a mask, or use another contour detector."
@@ -47,7 +47,12 @@ def contour_maps(
 
     def detected(part: ContourDetector) -> Iterator[Pixels]:
         for file, image, mask in in_threads(read, samples, chunk=8):
-            contour = part.detect(image, mask)
+            try:
+                contour = part.detect(image, mask)
+            except OSError as error:  # the store would take it for a fault of its own disk
+                raise UserError(
+                    f"contour detector {type(part).__name__} failed on {file}: {error}"
+                ) from error
             if not (
                 isinstance(contour, np.ndarray) and contour.dtype == np.uint8 and contour.shape == tuple(size)
             ):

@@ -27,7 +27,7 @@ def unscorable(split: Split) -> list[str]:
     if visible & infrared:
         return []
     return [
-        f"no test person is seen in both modalities ({len(visible)} in visible, {len(infrared)} in infrared), "
+        f"no test person is seen in both modalities ({len(visible)} visible, {len(infrared)} infrared), "
         "so nothing can be scored. Add test images of the same people in both."
     ]
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import unicodedata
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from reid_bench.contracts import UserError
 
@@ -58,20 +58,24 @@ class Spelling:
 
     def __call__(self, written: str) -> str:
         """A path that leads nowhere keeps its spelling: whoever opens it says so."""
-        path = posixpath.normpath(written.replace("\\", "/"))
-        if path.startswith("/") or path[1:3] == ":/":
-            real = Path(path).parent.resolve() / PureWindowsPath(path).name
-            inside = [known for known in (Path(path), real) if known.is_relative_to(self._root)]
-            if not inside:
-                return path
-            path = inside[0].relative_to(self._root).as_posix()
-        return self._on_disk(path)
+        return self._on_disk(posixpath.normpath(written.replace("\\", "/")))
 
     def _on_disk(self, path: str) -> str:
-        parent, _, name = path.rpartition("/")
-        if parent not in self._folders:
-            folder = self._on_disk(parent) + "/" if parent else ""
+        parent, slash, name = path.rpartition("/")
+        if parent + slash not in self._folders:
+            folder = self._folder(parent + slash)
             names = sorted(entry.name for entry in _entries(self._root / folder))
-            self._folders[parent] = folder, {folded(n): n for n in names} | {n: n for n in names}
-        folder, known = self._folders[parent]
+            self._folders[parent + slash] = folder, {folded(n): n for n in names} | {n: n for n in names}
+        folder, known = self._folders[parent + slash]
         return folder + (known.get(name) or known.get(folded(name), name))
+
+    def _folder(self, written: str) -> str:
+        """With a final slash, or empty for the root. An absolute folder outside the root stays absolute."""
+        if Path(written).is_absolute():
+            inside = [
+                way for way in (Path(written), Path(written).resolve()) if way.is_relative_to(self._root)
+            ]
+            if not inside:
+                return written
+            written = "".join(f"{step}/" for step in inside[0].relative_to(self._root).parts)
+        return written and self._on_disk(written[:-1]) + "/"

@@ -42,7 +42,7 @@ def read_mask(path: Path | str) -> Pixels:
 
 
 def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
-    """To (height, width), by `RESIZE_RULE`: averaged along a side that shrinks, bilinear along one that grows."""
+    """To (height, width), by `RESIZE_RULE`: a side that shrinks is averaged, one that grows is bilinear."""
     import cv2
 
     height, width = size
@@ -55,7 +55,8 @@ def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
 def _opened(path: Path | str) -> Iterator[ImageFile.ImageFile]:
     too_large = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Crop it to the person."
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        # Given a name, Pillow maps a plain TIFF into memory and garbles one that is rotated.
+        with Path(path).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UserError(f"{path}: {image.width} x {image.height} pixels is {too_large}")
             yield image

@@ -39,7 +39,7 @@ def mask_labels(image: Image.Image, path: Path | str) -> Pixels:
     if len(present) > _MOST_LABELS or image.mode == "F" or (peak >= 128 and _soft_edged(shades, brightness)):
         return (brightness > peak / 2).astype(np.uint8)
     labels = shades if present[-1] < 256 else np.searchsorted(present, shades, side="right")
-    return labels.astype(np.uint8)
+    return np.array(labels, np.uint8)
 
 
 def _soft_edged(shades: NDArray[Any], brightness: NDArray[Any]) -> bool:

@@ -1,8 +1,8 @@
-"""What the published datasets' layouts have in common: lists of ids and of images, and a folder per camera."""
+"""What the published datasets' layouts share: lists of ids and of images, and a folder per camera."""
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -38,7 +38,12 @@ def read_ids(path: Path) -> list[str]:
         raise UserError(f"{path}: '{stray[0]}' is not a person's number. Restore the dataset's own file.")
     if not words:
         raise UserError(f"{path}: lists nobody. Restore the dataset's own file.")
-    return [f"{number:04d}" for number in sorted(map(int, words))]
+    people = Counter(f"{number:04d}" for number in sorted(map(int, words)))
+    if repeated := [person for person, count in people.items() if count > 1]:
+        raise UserError(
+            f"{path}: person {some(repeated)} is listed more than once. Restore the dataset's own file."
+        )
+    return list(people)
 
 
 def read_index(path: Path, spelling: Spelling) -> list[tuple[str, str]]:
@@ -61,7 +66,7 @@ def read_index(path: Path, spelling: Spelling) -> list[tuple[str, str]]:
 def in_camera_folders(
     root: Path, people: Sequence[str], folders: Mapping[str, tuple[str, Modality]]
 ) -> tuple[Sample, ...]:
-    """The images in each `<folder>/<person>/`, by person, then folder. A folder has a camera and a modality."""
+    """The images in each `<folder>/<person>/`, by person, then folder. `folders` gives camera, modality."""
     samples = tuple(
         Sample(f"{folder}/{person}/{name}", person, camera, modality)
         for person in people

@@ -64,7 +64,8 @@ class Store:
                     other.unlink()
         if (free := shutil.disk_usage(folder).free) < needed:
             raise CannotWrite(
-                f"cannot write {folder}: {activity} needs {needed / 1e6:,.0f} MB and {free / 1e6:,.0f} MB are free. "
+                f"cannot write {folder}: {activity} needs {needed / 1e6:,.0f} MB "
+                f"and {free / 1e6:,.0f} MB are free. "
                 "Free some space or set REID_BENCH_CACHE to a folder on a larger disk."
             )
         source = rows()

@@ -75,7 +75,7 @@ def _header(path: Path, text: str, required: Sequence[str]) -> tuple[int, str, l
     )
     if missing := [name for name in required if name not in names]:
         raise UserError(
-            f"{path}: no column named {', '.join(missing)}. It needs a header row with {', '.join(required)}, "
+            f"{path}: no column named {', '.join(missing)}. It needs a header with {', '.join(required)}, "
             "separated by commas, semicolons or tabs."
         )
     return best

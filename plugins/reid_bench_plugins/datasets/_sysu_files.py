@@ -60,9 +60,9 @@ def join_paenet(split: Split, folder: Path) -> Split:
             raise UserError(
                 f"{path}: expected 8 rows of 0 and 1, a column per person. Copy PAENet's file again."
             )
-        for person, column in enumerate(values.T.astype(int).tolist(), 1):
+        for number, column in enumerate(values.T.astype(int).tolist(), 1):
             if not all(column):
-                labels[f"{person:04d}", camera] = tuple(column)
+                labels[f"{number:04d}", camera] = tuple(column)
     for person in {person for person, _ in labels}:
         if len(agreed := {labels[person, camera] for camera in "123456" if (person, camera) in labels}) == 1:
             labels |= dict.fromkeys([(person, camera) for camera in "123456"], agreed.pop())
