@@ -69,7 +69,10 @@ def _rows(path: Path, file: FeatureFile, split: Split) -> list[int]:
     if missing := [sample.path for sample in split.test if sample.path not in rows]:
         remedy = "Embed every test image of this trial and split."
         if file.paths and len(missing) == len(split.test):
-            remedy = f"Its paths look like {file.paths[0]}. Save the test images', relative to {split.root}."
+            remedy = (
+                f"Its paths look like {file.paths[0]}. Check --dataset, --trial and --split, and that the "
+                f"paths are relative to {split.root}."
+            )
         raise UserError(
             f"{path} has no feature for {len(missing):,} of the {len(split.test):,} test images, such as "
             f"{missing[0]}. {remedy}"
