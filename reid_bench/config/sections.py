@@ -115,6 +115,7 @@ class TrainConfig(Section):
     steps: NonNegativeInt | None = None  # takes the place of `epochs`
     clip: PositiveFloat | None = None  # of the gradient's norm
     precision: Precision = "auto"
+    compile: bool | None = None  # by default, long trainings on a GPU
     start_from: Path | None = None  # a run whose weights are fine-tuned
     validate_every: PositiveInt | None = None  # steps; only with --split val
 
@@ -134,6 +135,7 @@ def _without_nulls(parts: object) -> object:
 
 class Config(Section):
     image_size: tuple[Side, Side] = (288, 144)  # height, width
+    resize: Literal["area", "lanczos"] = "area"
     backbone: PartConfig
     fusion: PartConfig = PartConfig(type="NoFusion")
     head: PartConfig = PartConfig(type="Average")

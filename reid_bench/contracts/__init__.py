@@ -21,6 +21,7 @@ from reid_bench.contracts.errors import Unavailable, UserError, suggestion
 from reid_bench.contracts.part import Context, ContourDetector, Part
 
 if TYPE_CHECKING:
+    from reid_bench.contracts.importing import Importer, Source
     from reid_bench.contracts.network import (
         AttributeEmbedder,
         AttributeSource,
@@ -36,15 +37,15 @@ if TYPE_CHECKING:
 __all__ = [
     "AttributeEmbedder", "AttributeSource", "Augmentation", "Backbone", "Batch", "Context",
     "ContourDetector", "DataSpec", "Dataset", "DatasetContext", "Draw", "Embed", "Embedding",
-    "FeatureMap", "Features", "Fusion", "GridStage", "Head", "Indices", "Inputs", "Loss", "Modality",
-    "Neck", "Part", "Pixels", "Pool", "Protocol", "Sample", "Sampler", "Side", "Split", "Targets",
-    "Unavailable", "UserError", "all_against_all", "suggestion",
+    "FeatureMap", "Features", "Fusion", "GridStage", "Head", "Importer", "Indices", "Inputs", "Loss",
+    "Modality", "Neck", "Part", "Pixels", "Pool", "Protocol", "Sample", "Sampler", "Side", "Source", "Split",
+    "Targets", "Unavailable", "UserError", "all_against_all", "suggestion",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        for module in ("tensors", "network", "training"):
+        for module in ("tensors", "network", "training", "importing"):
             if name in (names := vars(importlib.import_module(f"{__name__}.{module}"))):
                 return names[name]
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

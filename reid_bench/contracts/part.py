@@ -46,6 +46,7 @@ class ContourDetector(Part, ABC):
     """Image to contour map. The engine calls it once per image and caches the result."""
 
     provides = frozenset({"contours"})
+    recipe: ClassVar[str] = ""  # how to redo `detect` from the options, for those who take a model away
 
     @abstractmethod
     def detect(self, image: Pixels, mask: Pixels | None) -> Pixels:

@@ -7,8 +7,9 @@ import numpy as np
 
 from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable, UserError
 from reid_bench.data.fingerprint import file_digests
-from reid_bench.data.images import read_image, read_mask, resize
+from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import some
+from reid_bench.data.resizers import RESIZERS
 from reid_bench.data.store import Store
 from reid_bench.data.threads import in_threads
 from reid_bench.storage import cache_folder, digest
@@ -18,9 +19,10 @@ __all__ = ["Store", "contour_maps", "decoded_images"]
 DECODER_VERSION = 1  # raise it when `read_image`, `read_mask` or `resize` give other pixels
 
 
-def decoded_images(split: Split, size: tuple[int, int]) -> Store:
+def decoded_images(split: Split, size: tuple[int, int], resizer: str = "area") -> Store:
     """RGB images at `size` (height, width)."""
-    store, samples = _planned(split, (*size, 3), "images", with_masks=False)
+    store, samples = _planned(split, (*size, 3), f"images {resizer}", with_masks=False)
+    resize = RESIZERS[resizer].apply
     return store.filled(
         lambda: in_threads(lambda sample: resize(read_image(split.root / sample.path), size), samples),
         "decoding images",
@@ -46,7 +48,7 @@ def contour_maps(
         )
 
     def detected(part: ContourDetector) -> Iterator[Pixels]:
-        for file, image, mask in in_threads(read, samples, chunk=8):
+        for file, image, mask in in_threads(read, samples, chunk=4):
             try:
                 contour = part.detect(image, mask)
             except OSError as error:  # the store would take it for a fault of its own disk

@@ -58,8 +58,13 @@ class Embedded:
     extras: dict[str, Features]
 
 
-def embed(encoder: Encoder, feed: Feed, hardware: Hardware, positions: Indices | None = None) -> Embedded:
-    """Every batch has one modality and the same size, so no feature depends on the images beside it."""
+def embed(
+    encoder: Encoder, feed: Feed, hardware: Hardware, positions: Indices | None = None, *, pad: bool = True
+) -> Embedded:
+    """Every batch has one modality and the same size, so no feature depends on the images beside it.
+
+    Without `pad` the last batch stays short, which may round its features differently.
+    """
     positions = np.arange(len(feed.modality)) if positions is None else np.asarray(positions)
     height, width = encoder.image_size
     size = max(1, min(256, _BATCH_PIXELS[hardware.device.type] // (height * width)))
@@ -67,7 +72,7 @@ def embed(encoder: Encoder, feed: Feed, hardware: Hardware, positions: Indices |
     outputs: dict[str, Tensor] = {}
     with torch.no_grad(), hardware.autocast(), progress("embedding", len(positions)) as advance:
         for rows in _batches(feed.modality[positions], size):
-            padded = np.resize(positions[rows], size)
+            padded = np.resize(positions[rows], size if pad else len(rows))
             features, extras = encoder(
                 feed.inputs(padded, hardware.device, true_attributes=encoder.reads_true_attributes)
             )

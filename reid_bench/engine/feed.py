@@ -54,7 +54,7 @@ class Feed:
 def feeds(config: Config, split: Split, context: Context) -> tuple[Feed, Feed]:
     """Of the training and the test images. Decodes them and detects contours, unless that is cached."""
     needs, size = config.needs(), config.image_size
-    images = decoded_images(split, size) if "images" in needs else None
+    images = decoded_images(split, size, config.resize) if "images" in needs else None
     maps = {}
     if "contours" in needs:
         key = part_digest("contour", config.contour, config.classes()["contour"], file_digest)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reid_bench.config.sections import Config
-from reid_bench.contracts import DataSpec, Split, UserError
+from reid_bench.contracts import DataSpec, Split
 from reid_bench.data.fingerprint import file_digest
 from reid_bench.engine import cost
 from reid_bench.engine.checkpoints import CHECKPOINT
@@ -13,13 +13,14 @@ from reid_bench.engine.curves import Point
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import feeds
 from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.lineage import exposure, inherited, trained_before
 from reid_bench.engine.provenance import provenance
 from reid_bench.engine.scoring import score_model
 from reid_bench.engine.supply import conditions, marks
 from reid_bench.engine.team import Team
 from reid_bench.engine.train import train
 from reid_bench.engine.trainer import Trainer
-from reid_bench.engine.weights import finished_record, save_weights
+from reid_bench.engine.weights import save_weights
 from reid_bench.evaluation.evaluate import evaluate
 from reid_bench.evaluation.features import write_features
 from reid_bench.results.queries import write_query_scores
@@ -49,18 +50,8 @@ class Run:
         )
 
 
-def trained_before(config: Config, dataset: str, split: Split) -> list[str]:
-    """This dataset's people whom the starting weights have seen. None of them may be tested."""
-    if not (start := config.train.start_from):
-        return []
-    record = finished_record(start)
-    seen = set(record.trained_on) if record.data and record.data.name == dataset else set()
-    if leaked := sorted(seen & {sample.identity for sample in split.test}):
-        raise UserError(
-            f"train.start_from: {start} was trained on {len(leaked)} of these test people, such as "
-            f"'{leaked[0]}'. Use the trial and split that it was trained for."
-        )
-    return sorted(seen)
+def _is_file(option: object) -> bool:
+    return isinstance(option, Path) and option.is_file()
 
 
 def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -> None:
@@ -83,7 +74,8 @@ def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Te
         return
     steps, identities = trainer.step, trainer.pool.people
     seen = {split.train[images[0][0]].identity for images in trainer.pool.images if steps}
-    trained_on = sorted(seen.union(trained_before(config, run.data.name, split)))
+    trained_on = sorted(seen.union(trained_before(config, run.data, split)))
+    exposures, origin = inherited(config)
     trainer.optimizer.zero_grad()
     del trainer
 
@@ -113,13 +105,16 @@ def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Te
         steps=steps,
         identities=identities,
         trained_on=trained_on,
+        exposures=[*exposures, exposure(run.data, split, seen)] if seen else exposures,
+        origin=origin,
+        files={key: file_digest(x) for key, x in config.contour.options.items() if _is_file(x)},
         attribute_names=split.attribute_names,
         scores={
             condition: {name: each.metrics() for name, each in scores.items()}
             for condition, scores in scored.scores.items()
         },
         unscored=scored.unscored,
-        marks=marks(config),
+        marks=marks(config) + [origin] * bool(origin),
         attribute_accuracy=scored.attribute_accuracy,
         cost=size,
         provenance=provenance(hardware, team.size),

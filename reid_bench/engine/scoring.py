@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -26,16 +27,18 @@ class Scored:
     attribute_accuracy: dict[str, float] = field(default_factory=dict)
 
 
+def ties_broken(features: Features, config: Config, seed: int) -> Features:
+    if config.test.ties == "order":
+        return features
+    # Extra coordinates, too small to reorder images that differ in a whole attribute.
+    noise = np.random.default_rng(derived(seed, "ties")).normal(0, 0.01, (len(features), 8))
+    return np.hstack([features, noise], dtype=np.float32)
+
+
 def score_model(
     model: Model, config: Config, split: Split, feed: Feed, hardware: Hardware, seed: int
 ) -> Scored:
-    def with_ties_broken(features: Features) -> Features:
-        if config.test.ties == "order":
-            return features
-        # Extra coordinates, too small to reorder images that differ in a whole attribute.
-        noise = np.random.default_rng(derived(seed, "ties")).normal(0, 0.01, (len(features), 8))
-        return np.hstack([features, noise], dtype=np.float32)
-
+    with_ties_broken = partial(ties_broken, config=config, seed=seed)
     encoder = Encoder(model, config)
     started = time.monotonic()
     embedded = embed(encoder, feed, hardware)

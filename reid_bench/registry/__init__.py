@@ -27,16 +27,17 @@ AUGMENTATIONS: "PartRegistry[contracts.Augmentation]" = PartRegistry(
 )
 LOSSES: "PartRegistry[contracts.Loss]" = PartRegistry("losses", "loss", "Loss")
 DATASETS: "PartRegistry[contracts.Dataset]" = PartRegistry("datasets", "dataset", "Dataset")
+IMPORTERS: "PartRegistry[contracts.Importer]" = PartRegistry("importers", "importer", "Importer")
 
 REGISTRIES: dict[str, PartRegistry[Any]] = {
     registry.name: registry
     for registry in (
         BACKBONES, FUSIONS, HEADS, NECKS, SOURCES, EMBEDDERS, CONTOURS, SAMPLERS, AUGMENTATIONS, LOSSES,
-        DATASETS,
+        DATASETS, IMPORTERS,
     )
 }  # fmt: skip
 
 __all__ = [
-    "AUGMENTATIONS", "BACKBONES", "CONTOURS", "DATASETS", "EMBEDDERS", "FUSIONS", "HEADS", "LOSSES",
-    "NECKS", "REGISTRIES", "SAMPLERS", "SOURCES", "PartRegistry", "load_plugin",
+    "AUGMENTATIONS", "BACKBONES", "CONTOURS", "DATASETS", "EMBEDDERS", "FUSIONS", "HEADS", "IMPORTERS",
+    "LOSSES", "NECKS", "REGISTRIES", "SAMPLERS", "SOURCES", "PartRegistry", "load_plugin",
 ]  # fmt: skip

@@ -28,6 +28,14 @@ class Cost(BaseModel):
     train_seconds: float = 0.0
 
 
+class Exposure(BaseModel):
+    """People of one dataset that some weights trained on."""
+
+    dataset: str
+    root: str
+    people: dict[str, str]  # each with the digest of one image, which tells them from a namesake
+
+
 class Record(BaseModel):
     format: Literal[1] = 1
     id: str
@@ -41,6 +49,9 @@ class Record(BaseModel):
     fingerprint: str = ""  # of the dataset
     identities: int = 0  # training people, as the parts were told
     trained_on: list[str] = []  # the people whose images shaped the weights
+    exposures: list[Exposure] = []  # those, and the people of every run that it started from
+    origin: str = ""  # of the starting weights, if they were imported or another run's
+    files: dict[str, str] = {}  # digests of the files that the contour detector's options name
     attribute_names: list[str] = []
     scores: dict[Condition, dict[str, dict[str, float]]] = {}  # condition, protocol, metric: percent
     unscored: dict[Condition, str] = {}  # why a condition that applies has no score

@@ -10,7 +10,8 @@ from reid_bench.config.sections import Config
 from reid_bench.contracts import DataSpec, Split, Unavailable, UserError
 from reid_bench.data.fingerprint import file_digest, fingerprint
 from reid_bench.data.splits import load_split, open_dataset
-from reid_bench.engine.run import Run, trained_before
+from reid_bench.engine.lineage import trained_before
+from reid_bench.engine.run import Run
 from reid_bench.engine.supply import check_supply, conditions, training_steps
 from reid_bench.engine.weights import finished_record
 from reid_bench.evaluation.evaluate import VERSION
@@ -70,7 +71,7 @@ def make_plan(request: Request) -> Plan:
     scale_name = request.scale or dataset.default_scale
     scale = read_scale(locate(scale_name, "scale"))
     rows = selected(suite_rows(suite, path.parent, scale_name, scale, data.name), request.rows)
-    resolved = configs(rows, request.changes, scale.parts)
+    resolved = configs(rows, request.changes, scale)
 
     splits = {trial: load_split(data, trial) for trial in request.trials or dataset.trials}
     prints = {trial: fingerprint(split) for trial, split in splits.items()}
@@ -80,9 +81,9 @@ def make_plan(request: Request) -> Plan:
     budgets = [_budget(row, config, first) for row, config in zip(rows, resolved, strict=True)]
 
     for row, config, budget in zip(rows, resolved, budgets, strict=True):
-        if not config.losses:  # nothing to train: it stands beside the trained rows of its table
+        if not _trains(config):  # it stands beside the trained rows of its table
             beside = zip(rows, resolved, budgets, strict=True)
-            budget = next((b for other, c, b in beside if other.table == row.table and c.losses), budget)
+            budget = next((b for other, c, b in beside if other.table == row.table and _trains(c)), budget)
         entry = Entry(
             suite=path.stem,
             table=row.table,
@@ -114,6 +115,10 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
+def _trains(config: Config) -> bool:
+    return bool(config.losses) and not (config.train.start_from and config.train.steps == 0)
+
+
 def _budget(row: Row, config: Config, split: Split) -> int | None:
     """None where a table compares published recipes, whose lengths differ."""
     return None if row.mixed and config.train.steps is None else training_steps(config, split)
@@ -128,7 +133,7 @@ def _runs(
     setup, runs = setup_digest(config), []
     for trial, split in plan.splits.items():
         check_supply(config, split)
-        trained_before(config, data.name, split)
+        trained_before(config, data, split)
         for seed in request.seeds:
             label = f"{row.label}, seed {seed}" + f", trial {trial}" * trials
             name = run_id(setup, prints[trial], seed, trial)

@@ -1,6 +1,6 @@
 """A suite's rows, each resolved to a checked config."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,8 +11,11 @@ from reid_bench.config.resolve import resolve
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Unavailable, UserError, suggestion
 from reid_bench.progress import log
+from reid_bench.registry import BACKBONES
+from reid_bench.registry.options import checked
 from reid_bench.results.index import Sweep
 from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, locate, read_method
+from reid_bench.suites.inherit import only_scores, with_start
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Row:
     sweep: Sweep | None = None
     position: int = 0
     baseline: str = ""
+    stated: tuple[str, ...] = ()  # the keys that its table and the row itself change
 
 
 @contextmanager
@@ -68,6 +72,7 @@ def _table_rows(
         with in_row(label):
             raw = changed(method.at(scale_name, scale, dataset), {} if method.control else table.set)
             whole = Row(name, label, changed(raw, row.model_extra or {}), method.control, mixed)
+            whole = replace(whole, stated=(*table.set, *(row.model_extra or ()), *(row.sweep or ())))
             if not row.sweep:
                 yield whole
             for key, values in (row.sweep or {}).items():
@@ -89,13 +94,15 @@ def selected(rows: list[Row], wanted: Sequence[str] | None) -> list[Row]:
     return [row for row, each in zip(rows, names, strict=True) if each.intersection(wanted)]
 
 
-def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], defaults: Mapping[str, Any]) -> list[Config]:
+def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], scale: ScaleFile) -> list[Config]:
     """A change to a part's option goes to the rows that have it. If none has, it is a mistake."""
     raws = [row.raw for row in rows]
     open_rows = [index for index, row in enumerate(rows) if not row.control]
     for key, value in changes:
         fitting = [index for index in open_rows if fits(raws[index], key, value)] or open_rows
         for index in fitting:
+            if key == "train.steps" and only_scores(rows[index].raw):
+                continue
             with in_row(rows[index].label):
                 raws[index] = changed(raws[index], {key: value})
         if left := [rows[index].label for index in open_rows if index not in fitting]:
@@ -105,5 +112,15 @@ def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], defaults: Mappi
     resolved = []
     for row, raw in zip(rows, raws, strict=True):
         with in_row(row.label):
-            resolved.append(resolve(raw, defaults))
+            resolved.append(resolve(*with_start(raw, defaults, [*row.stated, *dict(changes)])))
     return resolved
+
+
+def _with_backbone_defaults(raw: Raw, scale: ScaleFile) -> Raw:
+    """After all changes, so that a row which swaps the backbone gets the new one's settings."""
+    for base in BACKBONES.find(checked(Config, raw, "").backbone.type, "backbone").__mro__:
+        for key, value in scale.backbones.get(base.__name__, {}).items():
+            section, _, option = key.partition(".")
+            if (raw.get(section) or {}).get(option) is None:
+                raw = changed(raw, {key: value})
+    return raw

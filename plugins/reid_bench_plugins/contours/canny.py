@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from reid_bench.contracts import Context, ContourDetector, Pixels
-from reid_bench.data.images import resize
+from reid_bench.data.images import RESIZE_RULE, resize
 from reid_bench.registry import CONTOURS
 
 _WEAKEST = 8.0  # the Sobel response to a slope of one grey level per pixel; below it lies rounding
@@ -17,6 +17,13 @@ class Canny(ContourDetector):
     An edge starts at a gradient above the `quantile` of the image's, and goes on while it stays above
     `low` times that. `sigma` is the blur beforehand, in pixels of an image 128 high.
     """
+
+    recipe = (
+        f"Resize the RGB image: {RESIZE_RULE}. With s = sigma * H / 128, cv2.GaussianBlur it as float32 with "
+        "size (0, 0) and s. Take dx and dy by cv2.Sobel (CV_32F, size 3). Let t be the `quantile` of each "
+        f"pixel's largest sqrt(dx^2 + dy^2) over the channels, but at least {_WEAKEST:g} / max(s, 1). Call "
+        "cv2.Canny(round(16 dx), round(16 dy), 16 t * low, 16 t, L2gradient=True) with int16 gradients."
+    )
 
     def __init__(
         self,

@@ -1,0 +1,1 @@
+"""A finished model, in and out: import, embed, search and export."""
