@@ -32,7 +32,7 @@ def config_digest(config: Config, file_digest: Callable[[Path], str]) -> str:
     parts = [(place, part_digest(place, part, classes[place], file_digest)) for place, part in config.parts()]
     sections = {place.partition(".")[0] for place, _ in parts}
     rest = config.model_dump(mode="json", exclude=sections)
-    rest["train"].pop("start_from")
+    del rest["train"]["start_from"], rest["train"]["compile"]
     if config.train.steps is not None:
         rest["train"].pop("epochs")
     # Augmentations and embedders act in their order; losses add up.

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Context, Inputs, Targets
 from reid_bench.engine.assemble import build_part
+from reid_bench.engine.compiled import Compiled
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.model import Model
 from reid_bench.engine.team import Team
@@ -16,6 +17,7 @@ class Objective(nn.Module):
     ) -> None:
         super().__init__()
         self.model, self.hardware, self.team = model, hardware, team
+        self.compiled: Compiled | None = None
         self.settings = dict(sorted(config.losses.items()))
         self.losses = nn.ModuleList(
             build_part(config, f"losses.{name}", context, seed) for name in self.settings
@@ -27,7 +29,7 @@ class Objective(nn.Module):
         `inputs` is this process's share of the batch; `targets` is all of it.
         """
         with self.hardware.autocast():
-            embedding = self.model(inputs)
+            embedding = (self.compiled or self.model)(inputs)
         embedding = self.team.whole(embedding, len(targets.identity))
         terms: dict[str, Tensor] = {}
         for (name, setting), loss in zip(self.settings.items(), self.losses, strict=True):

@@ -68,7 +68,7 @@ def check_supply(config: Config, split: Split) -> None:
             raise Unavailable(reason)
     if "masks" in needs and (bare := [s.path for s in (*split.train, *split.test) if s.mask is None]):
         raise Unavailable(
-            f"{len(bare)} images have no mask, such as {bare[0]}. Pass --masks FOLDER, or set another contour."
+            f"{len(bare)} images have no mask, such as {bare[0]}. Pass --masks FOLDER, or change contour."
         )
     if trains and config.batch.people > (people := training_pool(config, split).people):
         remedy = (

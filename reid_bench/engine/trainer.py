@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Batch, Context, Features, Indices, Inputs, Split, Targets
 from reid_bench.engine.assemble import assemble, build_part
+from reid_bench.engine.compiled import Compiled, worth_compiling
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
 from reid_bench.engine.hardware import Hardware
@@ -45,6 +46,8 @@ class Trainer:
         hardware.place(self.objective.train())
         self.optimizer = build_optimizer(config.optimizer, self.objective, hardware.device)
         self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
+        if worth_compiling(config.train, hardware.device, self.steps):
+            self.objective.compiled = Compiled(self.model)
         self.forward: nn.Module = self.objective
         if self.team.size > 1 and self.steps:
             self.forward = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)

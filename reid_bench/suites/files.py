@@ -41,7 +41,8 @@ class SuiteFile(Section):
 
 class ScaleFile(Section):
     set: Changes
-    parts: Annotated[dict[str, dict[str, Any]], Field(default_factory=dict)]
+    parts: Annotated[dict[str, dict[str, Any]], Field(default_factory=dict)]  # default options, by class
+    backbones: Annotated[dict[str, dict[str, Any]], Field(default_factory=dict)]  # default changes, likewise
 
 
 class MethodFile(Section):

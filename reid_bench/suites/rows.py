@@ -112,7 +112,8 @@ def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], scale: ScaleFil
     resolved = []
     for row, raw in zip(rows, raws, strict=True):
         with in_row(row.label):
-            resolved.append(resolve(*with_start(raw, defaults, [*row.stated, *dict(changes)])))
+            raw, defaults = with_start(raw, scale.parts, [*row.stated, *dict(changes)])
+            resolved.append(resolve(_with_backbone_defaults(raw, scale), defaults))
     return resolved
 
 

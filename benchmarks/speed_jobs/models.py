@@ -1,0 +1,104 @@
+"""Jobs: training and embedding at paper scale, from image files. Pass `--device cuda` for a GPU."""
+
+import shutil
+from functools import partial
+
+from benchmarks.speed_jobs import Job, Setting, Work, plain_loop
+from benchmarks.speed_jobs.model_inputs import paper_setup, write_images
+
+BATCH = 64
+
+
+def _steps(setting: Setting) -> int:
+    return 1 if setting.device == "cpu" else 30
+
+
+def _test_images(setting: Setting) -> int:
+    return 256 if setting.device == "cpu" else 8192
+
+
+def _counted(work: Work, images: int) -> Work:
+    return lambda: (work(), {"images": images})[1]
+
+
+def our_training(method: str, setting: Setting, **changes: object) -> Work:
+    from reid_bench.engine.feed import feeds
+    from reid_bench.engine.hardware import Hardware, tune_process
+    from reid_bench.engine.trainer import Trainer
+
+    tune_process()
+    config, split = paper_setup(method, setting, sampler="RandomSampler", **changes)
+    trainer = Trainer(config, split, 0, Hardware.choose(setting.device, config.train.precision))
+    feed, _ = feeds(config, split, trainer.context)
+
+    def work() -> None:
+        for _ in range(_steps(setting)):
+            trainer.advance(feed)
+        trainer.hardware.wait()
+
+    return _counted(work, BATCH * _steps(setting))
+
+
+def plain_training(method: str, tuned: bool, setting: Setting) -> Work:
+    work = plain_loop.training(*paper_setup(method, setting), setting.device, _steps(setting), tuned=tuned)
+    return _counted(work, BATCH * _steps(setting))
+
+
+def our_embedding(setting: Setting) -> Work:
+    """With an empty cache each time, so hashing and decoding the files count."""
+    from dataclasses import replace
+
+    from reid_bench.engine.assemble import assemble
+    from reid_bench.engine.embed import Encoder, embed
+    from reid_bench.engine.feed import feeds
+    from reid_bench.engine.hardware import Hardware, tune_process
+    from reid_bench.engine.supply import context_for
+    from reid_bench.storage import cache_folder
+
+    tune_process()
+    config, split = paper_setup("agw", setting)
+    model, context = assemble(config, context_for(config, split, setting.device))
+    encoder, hardware = Encoder(model, config), Hardware.choose(setting.device)
+
+    def work() -> None:
+        shutil.rmtree(cache_folder())
+        embed(encoder, feeds(config, replace(split, train=()), context)[1], hardware)
+
+    return _counted(work, len(split.test))
+
+
+def plain_embedding(setting: Setting) -> Work:
+    config, split = paper_setup("agw", setting)
+    return _counted(plain_loop.embedding(config, split, setting.device), len(split.test))
+
+
+def _training(name: str, method: str, against: str, tuned: bool, speedup: float, **changes: object) -> Job:
+    return Job(
+        name,
+        f"training steps of {method.upper()}, batch 64, against {against}",
+        partial(our_training, method, **changes),
+        partial(plain_training, method, tuned),
+        partial(write_images, 32),
+        speedup=speedup,
+        repeats=3,
+    )
+
+
+JOBS = [
+    _training("train-agw", "agw", "a plain fp32 loop", False, 5),
+    _training("train-agw-autocast", "agw", "that loop with autocast and channels-last", True, 1.3),
+    _training("train-gsmen", "gsmen", "a plain fp32 loop", False, 3),
+    _training("train-daemcl", "daemcl", "a plain fp32 loop", False, 3),
+    _training(
+        "train-fp32", "agw", "the same, with ours in fp32 too", False, 1, **{"train.precision": "fp32"}
+    ),
+    Job(
+        "embed",
+        "features of AGW from image files, against plain fp32 in batches of 64",
+        our_embedding,
+        plain_embedding,
+        lambda setting: write_images(_test_images(setting), setting),
+        speedup=3,
+        repeats=3,
+    ),
+]
