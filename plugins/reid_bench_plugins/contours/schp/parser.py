@@ -1,6 +1,5 @@
 """Runs SCHP on an image as its authors do: fitted into a black square, and the scores mapped back."""
 
-import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -22,6 +21,8 @@ class Parser:
 
     @torch.inference_mode()
     def scores(self, image: Pixels) -> NDArray[np.float32]:
+        import cv2
+
         (height, width), side = image.shape[:2], self.network.side
         scale = (side - 1) / max(height - 1, width - 1, 1)
         left, top = ((side - 1 - scale * (length - 1)) / 2 for length in (width, height))
