@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from reid_bench.api.leaderboards import leaderboard
 from reid_bench.config.changes import parse_change
 from reid_bench.config.sections import Precision
 from reid_bench.contracts import DataSpec, UserError
+from reid_bench.data.splits import anchored
 from reid_bench.progress import log
 from reid_bench.results.board import Leaderboard
 from reid_bench.suites.execute import Executor, execute, team_for
@@ -95,16 +96,9 @@ def _request(
         pairs.append(("train.steps", steps))
     if precision != "auto":
         pairs.append(("train.precision", precision))
-    data = data or DataSpec()
-    # Records and workers must find the files from any working folder.
-    paths: dict[str, Any] = {
-        name: Path(path).expanduser().resolve()
-        for name in ("root", "attributes", "masks")
-        if (path := getattr(data, name))
-    }
     return Request(
         suite,
-        replace(data, **paths),
+        anchored(data or DataSpec()),
         Path(out).expanduser(),
         scale,
         [rows] if isinstance(rows, str) else rows,

@@ -6,7 +6,7 @@ from pathlib import Path
 from reid_bench.contracts import DataSpec, Features, Split, UserError
 from reid_bench.data.folders import Spelling
 from reid_bench.data.people import some
-from reid_bench.data.splits import load_split, open_dataset
+from reid_bench.data.splits import load_split, one_trial
 from reid_bench.evaluation.evaluate import evaluate
 from reid_bench.evaluation.features import FeatureFile, read_features
 from reid_bench.evaluation.matlab import read_matlab
@@ -31,12 +31,7 @@ def score_sheet(
     features: Path | str, data: DataSpec, *, trial: int | None = None, rerank: bool = False
 ) -> ScoreSheet:
     """As `score`, with what has to be said beside the scores."""
-    if trial is None and len(trials := open_dataset(data).trials) > 1:
-        raise UserError(
-            f"{data.name} has {len(trials)} trials, each with its own test people. Give --trial "
-            f"({trials[0]} to {trials[-1]}): the one that the model was trained for."
-        )
-    split = load_split(data, trial)
+    split = load_split(data, one_trial(data, trial))
     rows, condition = _load(Path(features).expanduser(), data.name, split)
     outcomes = evaluate(split, rows, rerank=rerank)
     if rerank:

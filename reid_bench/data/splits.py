@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from reid_bench.contracts import Dataset, DatasetContext, DataSpec, Split, UserError, all_against_all
 from reid_bench.data.attributes import join_table
@@ -23,6 +24,25 @@ def open_dataset(spec: DataSpec) -> Dataset:
         attributes=_absolute(spec.attributes) if spec.attributes else None,
     )
     return DATASETS.create(spec.name, context, spec.options, "dataset")
+
+
+def one_trial(spec: DataSpec, trial: int | None) -> int:
+    """The trial that an existing model is scored on. It is never guessed."""
+    if trial is not None:
+        return trial
+    if len(trials := open_dataset(spec).trials) > 1:
+        raise UserError(
+            f"{spec.name} has {len(trials)} trials, each with its own test people. Give --trial "
+            f"({trials[0]} to {trials[-1]}): the one that the model was trained for."
+        )
+    return trials[0]
+
+
+def anchored(spec: DataSpec) -> DataSpec:
+    """Records and workers must find the files from any working folder."""
+    names = ("root", "attributes", "masks")
+    paths: dict[str, Any] = {name: _absolute(path) for name in names if (path := getattr(spec, name))}
+    return replace(spec, **paths)
 
 
 def load_split(spec: DataSpec, trial: int | None = None) -> Split:
