@@ -32,25 +32,31 @@ class Scorer:
     def __call__(self, queries: Indices, distances: Distances) -> Outcomes:
         outcomes = np.zeros((len(queries), 3))
         columns = np.arange(len(self._gallery), dtype=np.uint64) << 1
-        for rows in blocks(len(queries), len(self._gallery), IN_CACHE):
-            keys = distances[rows].view(np.uint32) << 1
-            keys |= self._tags(queries[rows])
-            outcomes[rows], tied = self._read(keys)
+        parts = list(blocks(len(queries), len(self._gallery), IN_CACHE))
+        # Reused, because fresh pages for every block cost as much as the sort.
+        scratch = np.empty((2, parts[0].stop if parts else 0, len(self._gallery)), np.uint32)
+        for rows in parts:
+            keys, spare = scratch[:, : rows.stop - rows.start]
+            np.left_shift(distances[rows].view(np.uint32), 1, out=keys)
+            keys |= self._tags(queries[rows], spare)
+            outcomes[rows], tied = self._read(keys, spare)
             if len(tied):
                 wide = keys[tied].astype(np.uint64)
-                outcomes[rows][tied] = self._read((wide >> 1 << 32) | columns | (wide & 1))[0]
+                outcomes[rows][tied] = self._read((wide >> 1 << 32) | columns | (wide & 1), wide)[0]
         return outcomes
 
-    def _tags(self, queries: Indices) -> NDArray[np.uint32]:
+    def _tags(self, queries: Indices, out: NDArray[np.uint32]) -> NDArray[np.uint32]:
         """1 for a match and `LAST` for a dropped image, worked out once per person and camera."""
         _, first, place = np.unique(self._labels.view[queries], return_index=True, return_inverse=True)
         tags = self._labels.same_person(queries[first], self._gallery).astype(np.uint32)
         tags[self._labels.dropped(self._protocol, queries[first], self._gallery)] = LAST
-        return tags.take(place, axis=0)
+        return tags.take(place, axis=0, out=out, mode="wrap")
 
-    def _read(self, keys: NDArray[Any]) -> tuple[Outcomes, Indices]:
+    def _read(self, keys: NDArray[Any], spare: NDArray[Any]) -> tuple[Outcomes, Indices]:
         """The outcomes, and the rows in which a match ties with a non-match."""
-        ordered = np.sort(keys, axis=1).ravel()
+        spare[:] = keys
+        spare.sort(axis=1)
+        ordered = spare.ravel()
         found = np.flatnonzero((ordered.astype(np.uint8) & 1).view(bool))
         bounds = np.searchsorted(found, np.arange(len(keys) + 1) * keys.shape[1])
         scored = np.flatnonzero(np.diff(bounds))
