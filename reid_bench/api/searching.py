@@ -1,0 +1,82 @@
+"""Finding the gallery images that are closest to some queries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from reid_bench.api.embedding import Model, loaded
+from reid_bench.contracts import Features, Modality, UserError
+from reid_bench.deploy.embedded import listed, of_images
+from reid_bench.deploy.matches import Matches
+from reid_bench.deploy.outputs import output_path
+from reid_bench.deploy.pictures import modality_of
+from reid_bench.deploy.stored import StoredModel
+from reid_bench.evaluation.features import read_features
+from reid_bench.evaluation.nearest import nearest
+
+
+@dataclass(frozen=True)
+class _Side:
+    root: Path
+    paths: list[str]
+    features: Callable[[], Features]  # called once both sides have been checked
+
+
+def search(
+    model: Model,
+    query: str | Path,
+    gallery: str | Path,
+    *,
+    query_modality: str | Modality | None = None,
+    gallery_modality: str | Modality | None = None,
+    top: int = 10,
+    sheet: str | Path | None = None,
+) -> Matches:
+    """Each side is an image, a folder of images, or a `.npz` from `embed`. `sheet` is a PNG to draw."""
+    if top < 1:
+        raise UserError(f"--top {top}: ask for one match or more.")
+    model, places = loaded(model), [Path(query).expanduser(), Path(gallery).expanduser()]
+    asking = _side(model, places[0], query_modality, "--query-modality")
+    shown = _side(model, places[1], gallery_modality, "--gallery-modality")
+    if sheet is not None:
+        inputs = (side.root / path for side in (asking, shown) for path in side.paths)
+        sheet = output_path(sheet, "--sheet", ".png", inputs)
+        if any(sheet.resolve().is_relative_to(place.resolve()) for place in places):
+            raise UserError(
+                f"--sheet {sheet}: the next search would read it as a person. Write it elsewhere."
+            )
+    found, similarity = nearest(asking.features(), shown.features(), top)
+    matches = Matches(asking.root, tuple(asking.paths), shown.root, tuple(shown.paths), found, similarity)
+    if sheet is not None:
+        from reid_bench.deploy.sheet import write_sheet
+
+        write_sheet(matches, sheet)
+    return matches
+
+
+def _side(model: StoredModel, place: Path, modality: str | Modality | None, option: str) -> _Side:
+    if place.suffix.lower() == ".npz":
+        return _saved(model, place, modality, option)
+    model.refuse_plain_images()
+    side, (root, paths) = modality_of(modality, option), listed(place)
+    return _Side(root, paths, lambda: of_images(model, root, paths, side).features)
+
+
+def _saved(model: StoredModel, place: Path, modality: str | Modality | None, option: str) -> _Side:
+    file = read_features(place)
+    if file.model != model.digest or len(file.modality) != len(file.paths):
+        cause = "was made by another model" if file.model else "does not say which model made it"
+        raise UserError(
+            f"{place} {cause}, so it cannot be compared. Make it again with `embed {model.folder}`."
+        )
+    sides = set(file.modality)
+    if modality is not None or len(sides) > 1:
+        side = modality_of(modality, option)
+        if side not in sides:
+            raise UserError(f"{place} holds no {side.name.lower()} images. Check {option}.")
+        if len(sides) > 1:
+            rows = np.flatnonzero(np.array(file.modality) == side)
+            return _Side(Path(file.root), [file.paths[row] for row in rows], lambda: file.features[rows])
+    return _Side(Path(file.root), list(file.paths), lambda: file.features)

@@ -1,0 +1,22 @@
+"""`reid-bench export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from reid_bench import api
+from reid_bench.cli import model_options, options
+
+
+def command(
+    run: model_options.Run,
+    out: Annotated[Path, Option(help="The .onnx file to write.")],
+    plugin: options.Plugins = None,
+) -> None:
+    """Write a run's model as one ONNX file, checked against PyTorch."""
+    from reid_bench.engine.hardware import tune_process
+
+    tune_process()
+    difference = api.export(run, out, plugins=plugin or ())
+    print(f"{out}: within {difference:.1e} of PyTorch. Its metadata `preprocessing` describes the inputs.")

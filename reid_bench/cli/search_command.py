@@ -1,0 +1,41 @@
+"""`reid-bench search`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from reid_bench import api
+from reid_bench.cli import model_options, options
+
+Stated = Annotated[
+    model_options.Side | None,
+    Option(case_sensitive=False, help="Needed unless that side is features of one modality."),
+]
+
+
+def command(
+    run: model_options.Run,
+    query: Annotated[Path, Option(help="An image, a folder of images, or a .npz from `embed`.")],
+    gallery: Annotated[Path, Option(help="A folder of images, or a .npz from `embed`.")],
+    query_modality: Stated = None,
+    gallery_modality: Stated = None,
+    top: Annotated[int, Option(min=1, help="Matches for each query.")] = 10,
+    style: Annotated[Literal["table", "json"], Option("--format")] = "table",
+    sheet: Annotated[Path | None, Option(help="Also draw the matches in this .png file.")] = None,
+    moved: model_options.Moved = None,
+    plugin: options.Plugins = None,
+    device: options.Device = "auto",
+    precision: model_options.Precision = None,
+) -> None:
+    """List the gallery images that are closest to each query."""
+    matches = api.search(
+        model_options.model_of(run, device, precision, moved, plugin),
+        query,
+        gallery,
+        query_modality=query_modality,
+        gallery_modality=gallery_modality,
+        top=top,
+        sheet=sheet,
+    )
+    print(matches.render(style))

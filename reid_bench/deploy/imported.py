@@ -1,0 +1,100 @@
+"""Makes a run's folder of someone else's checkpoint, whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reid_bench.config.identity import config_digest
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Context, DataSpec, Importer, Split, UserError
+from reid_bench.data.fingerprint import file_digest, fingerprint
+from reid_bench.deploy.checkpoint import load_into, read_checkpoint
+from reid_bench.engine.assemble import assemble
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.lineage import exposure
+from reid_bench.engine.run import Run, carry_out
+from reid_bench.engine.supply import check_supply
+from reid_bench.engine.team import Team
+from reid_bench.engine.weights import finished_record, save_weights
+from reid_bench.results.records import WEIGHTS, Record, write_record
+from reid_bench.storage import digest, writing
+
+
+@contextmanager
+def new_run(out: Path) -> Iterator[Path]:
+    """Yields a folder that becomes `out` once the block has filled it without a fault."""
+    with writing(out):
+        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+            raise UserError(
+                f"--out {out} already exists, and is left as it is. Name a new folder for this run."
+            )
+        staging = out.with_name(f".{out.name}.{os.urandom(4).hex()}.partial")
+        staging.mkdir(parents=True)
+    try:
+        yield staging
+        with writing(out):
+            if out.is_dir():
+                out.rmdir()
+            staging.rename(out)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def convert(checkpoint: Path, importer: Importer, config: Config, folder: Path) -> Record:
+    """Writes the weights, and returns the record of a run that has not been scored."""
+    theirs = read_checkpoint(checkpoint, importer)
+    model, _ = assemble(config, Context(config.image_size, pretrained=False))
+    load_into(model, theirs, importer, checkpoint)
+    save_weights(model, folder)
+    return Record(
+        id=digest([config_digest(config, file_digest), file_digest(folder / WEIGHTS)]),
+        status="done",
+        config=config.model_dump(mode="json"),
+        identities=len(theirs[importer.classifier]),
+        origin="imported weights whose training people are unknown",
+        provenance={"checkpoint": checkpoint.name},
+    )
+
+
+@dataclass(frozen=True)
+class Trial:
+    data: DataSpec
+    number: int
+    split: Split
+    of: int  # how many trials the dataset has
+
+
+def trained_on(record: Record, trial: Trial) -> Record:
+    """Takes the user's word that the weights saw the trial's training people, if their number is right."""
+    name = trial.data.name + f" trial {trial.number}" * (trial.of > 1)
+    people = sorted({sample.identity for sample in trial.split.train})
+    if len(people) != record.identities:
+        raise UserError(
+            f"--trained-on-dataset: the checkpoint's classifier has {record.identities} people, and {name} "
+            f"trains on {len(people)}. Check the dataset, or leave the option out."
+        )
+    update = {
+        "trained_on": people,
+        "exposures": [exposure(trial.data, trial.split, set(people))],
+        "origin": f"imported weights said to be trained on {name}",
+    }
+    return record.model_copy(update=update)
+
+
+def scored(record: Record, config: Config, trial: Trial, hardware: Hardware, folder: Path) -> Record:
+    """As a run of no steps that starts from these weights, and reads no training image."""
+    write_record(folder, record)
+    train = config.train.model_copy(update={"start_from": folder})
+    config = config.model_copy(update={"train": train, "losses": {}, "augmentations": {}})
+    test_only = replace(trial.split, train=())
+    check_supply(config, test_only)
+    run = Run(record.id, record.id, config, trial.data, fingerprint(trial.split), 0, trial.number)
+    carry_out(run, test_only, folder, hardware, Team())
+    outcome = finished_record(folder)
+    provenance = record.provenance | outcome.provenance
+    return outcome.model_copy(
+        update={"config": record.config, "identities": record.identities, "provenance": provenance}
+    )

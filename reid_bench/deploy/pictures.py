@@ -1,0 +1,77 @@
+"""Images on their way to a stored model: decoded just ahead of it, and kept nowhere."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, UserError
+from reid_bench.data.images import read_image, read_mask
+from reid_bench.data.resizers import RESIZERS
+from reid_bench.data.threads import in_threads
+from reid_bench.engine.feed import Feed, feed_of
+
+Image = str | Path | Pixels
+
+
+def modality_of(given: str | Modality | None, option: str) -> Modality:
+    if isinstance(given, Modality):
+        return given
+    if str(given).upper() not in Modality.__members__:
+        problem = "is needed" if given is None else f"cannot be '{given}'"
+        raise UserError(f"{option} {problem}: say whether the images are visible or infrared.")
+    return Modality[str(given).upper()]
+
+
+def plain_samples(paths: Sequence[str], modality: Modality) -> tuple[Sample, ...]:
+    return tuple(Sample(path, "", "", modality) for path in paths)
+
+
+def streamed(
+    config: Config,
+    detector: ContourDetector | None,
+    samples: Sequence[Sample],
+    images: Sequence[Image],
+    root: Path,
+) -> Feed:
+    """A feed to be read once, as `embed` does: the visible images in order, then the infrared ones."""
+    resize, with_masks = RESIZERS[config.resize].apply, "masks" in config.needs()
+    order = sorted(range(len(samples)), key=lambda position: samples[position].modality)
+
+    def read(position: int) -> tuple[Pixels, Pixels | None, Pixels | None]:
+        image, mask = _pixels(images[position], samples[position].path), samples[position].mask
+        labels = read_mask(root / mask) if with_masks and mask else None
+        return resize(image, config.image_size), image if detector else None, labels
+
+    def rows() -> Iterator[Pixels]:
+        for small, image, mask in in_threads(read, order, chunk=8):
+            yield (
+                small
+                if detector is None or image is None
+                else np.dstack([small, detector.detect(image, mask)])
+            )
+
+    ahead, batch = zip(order, rows(), strict=True), dict[int, Pixels]()
+
+    def take(positions: Indices, channels: slice) -> Pixels:
+        nonlocal batch
+        if positions[0] not in batch:
+            batch = dict(islice(ahead, len(set(positions.tolist()))))
+        return np.stack([batch[position][..., channels] for position in positions.tolist()])
+
+    maps = {"contours": lambda positions: take(positions, slice(3, 4))} if detector else {}
+    return feed_of(samples, lambda positions: take(positions, slice(3)), maps)
+
+
+def _pixels(image: Image, name: str) -> Pixels:
+    if isinstance(image, str | Path):
+        return read_image(Path(image).expanduser())
+    if not isinstance(image, np.ndarray):
+        raise UserError(f"{name} is a {type(image).__name__}. Give a path or a NumPy array.")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+        raise UserError(
+            f"{name} is {image.dtype} {image.shape}. Give uint8 pixels, RGB [h,w,3] or grey [h,w]."
+        )
+    return np.ascontiguousarray(image if image.ndim == 3 else np.dstack([image] * 3))

@@ -1,0 +1,84 @@
+"""A finished run's model, ready for new images."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from reid_bench.contracts import Context, ContourDetector, Features, Modality, Sample, UserError
+from reid_bench.data.fingerprint import file_digest
+from reid_bench.deploy.detector import stored_detector
+from reid_bench.deploy.pictures import Image, modality_of, plain_samples, streamed
+from reid_bench.deploy.precision import hardware_for
+from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.feed import Feed
+from reid_bench.engine.weights import stored_model
+from reid_bench.results.records import WEIGHTS
+
+
+class StoredModel:
+    """Gives unit features, which are compared by their dot product. Reads nothing but the run's folder."""
+
+    def __init__(
+        self, folder: Path, device: str, precision: str | None, moved: Mapping[str, str | Path]
+    ) -> None:
+        self.folder = folder
+        model, self.config, self.record = stored_model(folder)
+        self.digest = file_digest(folder / WEIGHTS)
+        self.hardware = hardware_for(self.record, device, precision)
+        self.encoder = Encoder(model, self.config)
+        self.needs = self.config.needs().keys()
+        context = Context(self.config.image_size, device=str(self.hardware.device))
+        self._build_detector = stored_detector(self.config, self.record, moved, context)
+
+    def embed(self, images: Sequence[Image], modality: str | Modality) -> Features:
+        """[N,D] of image files, or of uint8 arrays that are RGB [h,w,3] or grey [h,w]."""
+        return self.features(*self._plain(images, modality))
+
+    def inputs(self, images: Sequence[Image], modality: str | Modality) -> dict[str, NDArray[Any]]:
+        """What the exported ONNX model takes for these images, by the names of its inputs."""
+        feed = self._feed(*self._plain(images, modality))
+        given = feed.inputs(np.arange(len(images)), torch.device("cpu"), true_attributes=False)
+        named = {"images": given.images, "modality": given.modality, **given.extras}
+        return {name: values.contiguous().numpy() for name, values in named.items()}
+
+    def features(
+        self, samples: Sequence[Sample], images: Sequence[Image], root: Path = Path(), *, pad: bool = False
+    ) -> Features:
+        """`images` are the samples' own, and masks lie under `root`. With `pad`, batches are a run's."""
+        features = embed(self.encoder, self._feed(samples, images, root), self.hardware, pad=pad).features
+        for row in np.flatnonzero(~np.isfinite(features.sum(axis=1)))[:1]:
+            raise UserError(f"the feature of {samples[row].path} is not finite. Try --precision fp32.")
+        return features
+
+    def refuse_plain_images(self, *, with_masks: bool = False) -> None:
+        if "true-attributes" in self.needs:
+            raise UserError(
+                f"{self.folder}: this model reads each person's true attributes, which images alone lack. "
+                "List them in a manifest with attributes.csv, and use `embed --dataset manifest`."
+            )
+        if "masks" in self.needs and not with_masks:
+            raise UserError(
+                f"{self.folder}: this model reads a mask of each image. Use `embed --images FOLDER --masks "
+                "FOLDER`; `search` takes the saved features on either side."
+            )
+
+    def _plain(
+        self, images: Sequence[Image], modality: str | Modality
+    ) -> tuple[Sequence[Sample], Sequence[Image]]:
+        self.refuse_plain_images()
+        if isinstance(images, str | Path) or not len(images):
+            raise UserError("give a list of one or more images.")
+        names = [str(x) if isinstance(x, str | Path) else f"image {n}" for n, x in enumerate(images)]
+        return plain_samples(names, modality_of(modality, "modality")), images
+
+    @cached_property
+    def _detector(self) -> ContourDetector | None:
+        return self._build_detector() if "contours" in self.needs else None
+
+    def _feed(self, samples: Sequence[Sample], images: Sequence[Image], root: Path = Path()) -> Feed:
+        return streamed(self.config, self._detector, samples, images, root)
