@@ -1,0 +1,89 @@
+"""Where a model looks: element-wise Grad-CAM, which needs no classifier and suits any backbone."""
+
+import numpy as np
+import torch
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from torch import Tensor
+from torch.nn.functional import interpolate, normalize
+
+from reid_bench.contracts import Inputs, Pixels, UserError
+from reid_bench.engine.model import Model
+from reid_bench.report.comparison import Comparison
+from reid_bench.report.models import trained_model
+from reid_bench.report.sources import feed_for, some_people
+from reid_bench.report.style import Drawing, wrapped
+from reid_bench.report.wall import HEIGHT, STEP, TILE, Wall, photo
+from reid_bench.results.tables import Run
+
+PEOPLE = 5
+_COLOURS = "inferno"
+_LEFT, _ROW, _PAIR = 2.6, HEIGHT + 0.1, 2 * STEP + 0.2
+
+
+def activation_maps(model: Model, inputs: Inputs, targets: Tensor) -> Tensor:
+    """[B,h,w]: what each place adds to the product of a feature and its target. One modality at a time.
+
+    The map is of the last stage whose grid matters. With a class token, the last stage's does not.
+    """
+    grids: list[Tensor] = []
+    stages = [*model.backbone.stages, *model.backbone.infrared]
+    hooks = [stage.register_forward_hook(lambda _, __, out: grids.append(out.grid)) for stage in stages]
+    try:
+        with torch.enable_grad():
+            score = (model(inputs).normed * targets).sum()
+    finally:
+        for hook in hooks:
+            hook.remove()
+    for grid in (grid for grid in reversed(grids) if grid.requires_grad):
+        [gradient] = torch.autograd.grad(score, grid, retain_graph=True, materialize_grads=True)
+        if gradient.any():
+            return (gradient * grid.detach()).relu().sum(dim=1)
+    raise UserError("its features depend on no stage of the backbone.")
+
+
+def draw(comparison: Comparison) -> Drawing:
+    split, hardware = comparison.split, comparison.hardware
+    samples = [split.test[side[0]] for sides in some_people(split.test, PEOPLE, 1) for side in sides]
+    photos = [photo(split, sample) for sample in samples]
+
+    def overlays(run: Run) -> list[Pixels]:
+        model, config = trained_model(run, split, hardware)
+        feed, oracle = feed_for(config, split, samples, hardware), "true-attributes" in config.needs()
+        hardware.place(model)
+        sides = [
+            feed.inputs(np.arange(side, len(samples), 2), hardware.device, true_attributes=oracle)
+            for side in range(2)
+        ]
+        with torch.no_grad():
+            targets = [normalize(model(inputs).normed) for inputs in reversed(sides)]
+        maps = [activation_maps(model, *pair) for pair in zip(sides, targets, strict=True)]
+        return list(map(_overlay, photos, torch.stack(maps, dim=1).flatten(0, 1).cpu()))
+
+    left_out: list[str] = []
+    rows = [("Image", photos), *comparison.each(overlays, left_out).items()]
+    right = _LEFT + len(samples) // 2 * _PAIR
+    wall = Wall(right + 0.9, 0.4 + len(rows) * _ROW)
+    for line, (label, pictures) in enumerate(rows):
+        y = 0.4 + line * _ROW
+        wall.write(wrapped(label, 17, 4), _LEFT - 0.1, y + HEIGHT / 2, ha="right", size=7.5, in_layout=True)
+        for place, (sample, picture) in enumerate(zip(samples, pictures, strict=True)):
+            x = _LEFT + place // 2 * _PAIR + place % 2 * STEP
+            wall.hang(picture, x, y)
+            if not line:
+                wall.write(sample.modality.name.lower(), x + 0.5, 0.2, size=7)
+    key = wall.axes.inset_axes((right, 0.6 + _ROW, 0.15, HEIGHT - 0.4), transform=wall.axes.transData)
+    wall.figure.colorbar(ScalarMappable(cmap=_COLOURS), key).set_ticks([0, 1], labels=["low", "high"], size=7)
+    caption = (
+        "What each place adds to an image's likeness to the same person's image in the other modality "
+        "(element-wise Grad-CAM, in the main backbone). Each map is scaled to its own range."
+    )
+    return Drawing(wall.figure, f"{caption} {comparison.which_runs}", left_out)
+
+
+def _overlay(picture: Pixels, heat: Tensor) -> Pixels:
+    heat = interpolate(heat[None, None], TILE, mode="bilinear")[0, 0]
+    heat = (heat - heat.min()) / (heat.max() - heat.min()).clamp_min(1e-30)
+    colours = 255 * colormaps[_COLOURS](heat.numpy())[..., :3]
+    blend: Pixels = (0.6 * colours + 0.4 * picture.mean(axis=2, keepdims=True)).astype(np.uint8)
+    return blend

@@ -1,0 +1,91 @@
+"""Saves figures as PDF and PNG, and keeps for the page a copy of each, or the reason why there is none."""
+
+import io
+import re
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from reid_bench.contracts import UserError
+from reid_bench.report.style import GREY, Drawing, wrapped
+from reid_bench.storage import atomic, writing
+
+
+@dataclass
+class Plate:
+    """A figure on the page. Without a `file`, it could not be drawn."""
+
+    title: str
+    problems: list[str] = field(default_factory=list)
+    caption: str = ""
+    file: str = ""  # without its extension
+    source: str = ""  # a data URL
+    size: tuple[int, int] = (0, 0)
+
+
+@contextmanager
+def noting(problems: list[str], what: str = "") -> Iterator[None]:
+    """Whatever stops one figure or panel, a plugin's own fault included, the others are still drawn."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        problems.append(f"{what} is left out: {cause}" if what else cause)
+
+
+class Album:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.names: set[str] = set()
+
+    def add(self, title: str, subject: str, kind: str, footer: str, draw: Callable[[], Drawing]) -> Plate:
+        """`footer` names the data inside the figure, so that it travels with the file."""
+        plate, drawing = Plate(title), None
+        with noting(plate.problems):
+            drawing = draw()
+        if drawing is None:
+            return plate
+        drawing.figure.supxlabel(wrapped(footer, 135, 3), fontsize=6, color=GREY)
+        name = self._name(_slug(subject), _slug(kind))
+        picture = self._save(drawing.figure, name)
+        picture.save(packed := io.BytesIO(), "WEBP", quality=82, method=2)
+        source = f"data:image/webp;base64,{b64encode(packed.getvalue()).decode()}"
+        return Plate(title, drawing.left_out, drawing.caption, name, source, picture.size)
+
+    def remove_others(self) -> None:
+        """Figures of earlier reports, whole or half written. Files with other names are the user's."""
+        with writing(self.folder):
+            for pattern in ("*--*.png", "*--*.pdf", ".*.partial"):
+                for file in self.folder.glob(pattern):
+                    if file.stem not in self.names:
+                        file.unlink()
+
+    def _name(self, subject: str, kind: str) -> str:
+        names = (f"{subject}{f'-{number}' * (number > 1)}--{kind}" for number in count(1))
+        name = next(name for name in names if name not in self.names)
+        self.names.add(name)
+        return name
+
+    def _save(self, figure: Figure, name: str) -> Image.Image:
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()  # type: ignore[no-untyped-call]
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+        figure.set_layout_engine(None)  # the PDF keeps this layout, which took most of the time
+        with atomic(self.folder / f"{name}.png") as partial:
+            picture.save(partial, "PNG", dpi=(figure.dpi, figure.dpi), compress_level=3)
+        with atomic(self.folder / f"{name}.pdf") as partial:
+            figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
+        return picture
+
+
+def _slug(text: str) -> str:
+    """Safe in any file system, in a link and in LaTeX."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:80].strip("-")

@@ -1,0 +1,55 @@
+"""A bar for each row's score, with the interval of its change from the baseline."""
+
+from matplotlib.axes import Axes
+
+from reid_bench.report.style import GREY, SKY, Drawing, panels, wrapped
+from reid_bench.results import captions
+from reid_bench.results.grid import HEADINGS
+from reid_bench.results.tables import Table
+from reid_bench.results.view import short_name
+
+METRICS = ("rank1", "mAP")
+_BLANK = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+
+
+def draw(table: Table, protocols: list[str]) -> Drawing:
+    labels = [wrapped(captions.label(row), 30) for row in table.rows]
+    pitch = 0.32 if any("\n" in label for label in labels) else 0.2
+    height = len(protocols) * (0.45 + pitch * len(labels))
+    figure, axes = panels(len(protocols), len(METRICS), height, sharey=True)
+    for line, protocol in zip(axes, protocols, strict=True):
+        for panel, metric in zip(line, METRICS, strict=True):
+            _bars(panel, table, protocol, metric)
+            panel.set(title=f"{short_name(protocol)}: {HEADINGS[metric]} (%)", ylim=(len(labels) - 0.4, -0.6))
+            panel.set_yticks(range(len(labels)), labels)
+            panel.tick_params(axis="y", length=0)
+    covers = dict.fromkeys(captions.COVERS[row.covers] for row in table.rows if row.covers)
+    if not (table.baseline and covers):
+        return Drawing(figure, "Mean scores. Intervals need a scored baseline and per-query scores.")
+    caption = (
+        f"Mean scores. The dashed line is {table.baseline.label}. A whisker is the paired 95% interval of "
+        "the change from it: one that crosses the line may be noise."
+    )
+    return Drawing(figure, " ".join([caption, *covers]))
+
+
+def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
+    furthest = 1.0
+    for place, row in enumerate(table.rows):
+        if protocol not in row.scores:
+            panel.text(0, place, " unscored" if row.scores else f" {row.status}", va="center", color=GREY)
+            continue
+        mean = row.scores[protocol][metric].mean
+        margin = row.changes[protocol][metric].margin if protocol in row.changes else None
+        panel.barh(place, mean, 0.7, color="#bbbbbb" if row is table.baseline else SKY)
+        if margin is not None:
+            panel.errorbar(mean, place, xerr=margin, color="black", linewidth=0.9, capsize=2)
+        if row is table.baseline:
+            panel.axvline(mean, color=GREY, linestyle="--", linewidth=0.8)
+        end = min(mean + (margin or 0), 100)
+        panel.annotate(
+            f"{mean:.1f}", (end, place), (4, 0), textcoords="offset points", va="center", bbox=_BLANK
+        )
+        furthest = max(furthest, end)
+    panel.set_xlim(0, 1.18 * furthest)
+    panel.set_xticks([tick for tick in panel.get_xticks() if tick <= min(100, 1.18 * furthest)])

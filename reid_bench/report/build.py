@@ -1,0 +1,100 @@
+"""Decides which figures a report has, draws them, and writes its folder."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from reid_bench.engine.hardware import Hardware
+from reid_bench.progress import log
+from reid_bench.report import activations, bars, cmc, distances, retrievals, sheet, sweeps, tsne
+from reid_bench.report.album import Album, Plate
+from reid_bench.report.comparison import Comparison, trained_rows
+from reid_bench.report.page import render
+from reid_bench.report.runs import run_notes
+from reid_bench.report.sections import Chapter, Section, outline
+from reid_bench.report.sources import Splits
+from reid_bench.report.style import styled
+from reid_bench.results import captions
+from reid_bench.results.board import Leaderboard
+from reid_bench.results.tables import Table
+from reid_bench.results.view import View, short_name
+from reid_bench.storage import atomic, writing
+
+
+def build(out: Path, board: Leaderboard, hardware: Hardware, *, people: bool) -> Path:
+    page, chapters = out / "report" / "index.html", outline(board.tables)
+    album = Album(page.parent / "figures")
+    with writing(page.parent):
+        album.folder.mkdir(parents=True, exist_ok=True)
+        if not people:  # first, so that no picture outlasts a later fault
+            album.remove_others()
+            for old in (page, *page.parent.glob(".*.partial")):
+                old.unlink(missing_ok=True)
+    with styled():
+        for chapter in chapters:
+            _Illustrator(chapter, album, hardware, people, Splits(board.tables)).fill(out)
+    with atomic(page) as unfinished:
+        unfinished.write_text(render(out.resolve().name, chapters, board.view, people), "utf-8", "replace")
+    album.remove_others()
+    plates = [plate for chapter in chapters for plate in chapter.all_plates]
+    for problem in dict.fromkeys(problem for plate in plates for problem in plate.problems):
+        log.warning(f"not drawn: {problem}")
+    return page
+
+
+@dataclass
+class _Illustrator:
+    chapter: Chapter
+    album: Album
+    hardware: Hardware
+    people: bool
+    splits: Splits
+
+    def fill(self, out: Path) -> None:
+        chapter = self.chapter
+        for section in chapter.sections:
+            log.info("drawing %r on %s", section.name, chapter.dataset)
+            self._section(section)
+            entries = {row.label: row.entry for table in section.tables for row in table.rows}.values()
+            ordered = sorted(entries, key=lambda entry: entry.position)
+            section.runs = [run_notes(out, entry, ref) for entry in ordered for ref in entry.runs]
+        if self.people:
+            rows = [row for each in chapter.sections for table in each.tables for row in trained_rows(table)]
+            draw = partial(sheet.draw, rows, self.splits, self.hardware)
+            chapter.plates = [self.album.add("Data sheet", chapter.dataset, "sheet", chapter.context, draw)]
+
+    def _section(self, section: Section) -> None:
+        main = next((table for table in section.tables if trained_rows(table)), section.tables[0])
+        section.plates = self._plates(main, with_models=True)
+        others = [table for table in section.tables if table is not main]
+        section.other_plates = [plate for table in others for plate in self._plates(table, with_models=False)]
+
+    def _plates(self, table: Table, *, with_models: bool) -> list[Plate]:
+        scored = [row for row in table.rows if row.scores]
+        if not scored:
+            return [Plate("Figures", [f"no row of {captions.name(table)} has a score."])] * with_models
+        protocols = View().shown([name for name in table.protocols if any(name in r.scores for r in scored)])
+        wanted = [("Ablation bars", "bars", partial(bars.draw, table, protocols))] * (len(scored) > 1)
+        wanted += [("CMC", "cmc", partial(cmc.draw, table, protocols))]
+        for key in sweeps.swept_keys(table):
+            wanted += [(f"Sweep of {key}", f"sweep {key}", partial(sweeps.draw, table, protocols, key))]
+        comparison = Comparison(table, self.splits, self.hardware)
+        if with_models:
+            wanted += [("Distances", "distances", partial(distances.draw, comparison))]
+            wanted += [("t-SNE", "tsne", partial(tsne.draw, comparison))]
+        if with_models and self.people:
+            wanted += [("Activation maps", "activations", partial(activations.draw, comparison))]
+            for name in protocols:
+                draw = partial(retrievals.draw, comparison, name)
+                wanted += [(f"Retrievals, {short_name(name)}", f"retrievals {short_name(name)}", draw)]
+
+        marks = [
+            mark if all(mark in row.marks for row in scored) else f"{mark} in some rows"
+            for mark in dict.fromkeys(mark for row in scored for mark in row.marks)
+        ]
+        footer = f"{', '.join([table.condition, *captions.budget(table), *marks])}; {self.chapter.context}"
+        subject = f"{table.entry.dataset} {table.entry.table[:40]} {table.condition}"
+        return [
+            self.album.add(f"{title} ({table.condition})", subject, kind, footer, draw)
+            for title, kind, draw in wanted
+        ]

@@ -1,0 +1,95 @@
+"""The runs that a table's figures look into: its baseline and its last trained row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from reid_bench.contracts import Features, Indices, Split, UserError
+from reid_bench.engine.hardware import Hardware
+from reid_bench.report.album import noting
+from reid_bench.report.models import untrained_features
+from reid_bench.report.sources import Splits, some_people, stored_features
+from reid_bench.results.tables import Row, Run, Table
+
+PEOPLE, IMAGES = 24, 8  # a person's images are counted in each modality
+T = TypeVar("T")
+
+
+def trained_rows(table: Table) -> list[Row]:
+    """Those whose stored features are the ones that this table scores."""
+    rows = [row for row in table.rows if row.scores and row.runs[0].record.steps]
+    return [row for row in rows if row.entry.conditions[:1] == [table.condition]]
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some test people's images, and their unit features at each stage of the comparison."""
+
+    person: Indices  # from 0
+    modality: Indices
+    features: list[tuple[str, Features]]  # under each panel's title
+    left_out: list[str]
+
+
+@dataclass
+class Comparison:
+    table: Table
+    splits: Splits
+    hardware: Hardware
+
+    @cached_property
+    def runs(self) -> dict[str, Run]:
+        """The first run of each row, by its label. The full method is last."""
+        if not (trained := trained_rows(self.table)):
+            raise UserError("no row of this table has finished training.")
+        rows = [row for row in (self.table.baseline, trained[-1]) if row]
+        return {row.label: row.runs[0] for row in rows}
+
+    @property
+    def full(self) -> tuple[str, Run]:
+        return list(self.runs.items())[-1]
+
+    @property
+    def split(self) -> Split:
+        return self.splits.of(self.full[1].record)
+
+    @property
+    def which_runs(self) -> str:
+        trial = f", trial {self.full[1].ref.trial}" * (self.table.entry.trials > 1)
+        return (
+            f"Runs: {'; '.join(f'{label}, seed {run.ref.seed}{trial}' for label, run in self.runs.items())}."
+        )
+
+    def each(self, make: Callable[[Run], T], left_out: list[str]) -> dict[str, T]:
+        """What can be made of each run. Raises if nothing can."""
+        made = {}
+        if self.table.entry.baseline and not self.table.baseline:
+            left_out.append(f"{self.table.entry.baseline} is left out: it has no score in this table.")
+        for label, run in self.runs.items():
+            with noting(left_out, label):
+                made[label] = make(run)
+        if not made:
+            raise UserError(" ".join(left_out))
+        return made
+
+    @cached_property
+    def subset(self) -> Subset:
+        split = self.split
+        people = [np.concatenate(sides) for sides in some_people(split.test, PEOPLE, IMAGES)]
+        positions = np.concatenate(people)
+        left_out: list[str] = []
+        features = list(self.each(lambda run: stored_features(run, split)[positions], left_out).items())
+        label, run = self.full
+        with noting(left_out, "The untrained model"):
+            features.insert(
+                0, (f"{label}, untrained", untrained_features(run, split, positions, self.hardware))
+            )
+        return Subset(
+            np.repeat(np.arange(len(people)), [len(images) for images in people]),
+            np.array([split.test[position].modality for position in positions]),
+            [(title, x / np.linalg.norm(x, axis=1, keepdims=True)) for title, x in features],
+            left_out,
+        )

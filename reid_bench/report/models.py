@@ -1,0 +1,39 @@
+"""A finished run's model, as it ended and as it began."""
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Features, Indices, Split, UserError
+from reid_bench.engine.assemble import assemble
+from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.model import Model
+from reid_bench.engine.supply import context_for
+from reid_bench.engine.weights import load_weights, stored_config, stored_model
+from reid_bench.report.sources import feed_for, some_people, stored_features
+from reid_bench.results.tables import Run
+
+SAME_MODEL = 0.9  # a cosine. Another device or precision stays far above it
+
+
+def trained_model(run: Run, split: Split, hardware: Hardware) -> tuple[Model, Config]:
+    """Refuses a model whose code has changed so that it is no longer the one that was scored."""
+    model, config, _ = stored_model(run.folder)
+    [(visible, infrared)] = some_people(split.test, 1, 1)
+    probe = [*visible, *infrared]
+    feed = feed_for(config, split, [split.test[position] for position in probe], hardware)
+    now = embed(Encoder(model, config), feed, hardware).features
+    if (now * stored_features(run, split)[probe, : now.shape[1]]).sum(axis=1).min() < SAME_MODEL:
+        raise UserError(
+            f"the model in {run.folder} no longer gives the features that were scored. "
+            "If one of its parts was edited, run the suite again."
+        )
+    return model, config
+
+
+def untrained_features(run: Run, split: Split, positions: Indices, hardware: Hardware) -> Features:
+    """Of some test images, from the weights that the run started with."""
+    config = stored_config(run.record)
+    model, _ = assemble(config, context_for(config, split, str(hardware.device)), run.record.seed)
+    if config.train.start_from:
+        load_weights(model, config.train.start_from)
+    feed = feed_for(config, split, [split.test[position] for position in positions], hardware)
+    return embed(Encoder(model, config), feed, hardware).features

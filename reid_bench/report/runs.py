@@ -1,0 +1,82 @@
+"""What the page tells of each run: its config, its origin and its training curves."""
+
+import json
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from reid_bench.contracts import UserError
+from reid_bench.results.index import Entry, RunRef
+from reid_bench.results.records import CURVES, read_record
+
+POINTS = 80  # a longer curve is averaged down to this many
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    points: str  # of an SVG polyline, in a box of 100 by 100
+    steps: tuple[int, int]
+    low: float
+    high: float
+    last: float
+
+
+@dataclass
+class RunNotes:
+    label: str
+    folder: str
+    status: str = "not finished"
+    error: str = ""
+    config: str = ""
+    origin: str = ""
+    curves: list[Curve] = field(default_factory=list)
+
+
+def run_notes(out: Path, entry: Entry, ref: RunRef) -> RunNotes:
+    label = f"{entry.row}, seed {ref.seed}" + f", trial {ref.trial}" * (entry.trials > 1)
+    notes = RunNotes(label, ref.folder, curves=read_curves(out / ref.folder))
+    try:
+        record = read_record(out / ref.folder)
+    except (UserError, OSError) as error:
+        notes.status, notes.error = "damaged", str(error)
+        return notes
+    if record:
+        origin = {"steps": record.steps, "train_seconds": round(record.cost.train_seconds, 1)}
+        notes.status, notes.error = record.status, record.error
+        notes.config, notes.origin = _yaml(record.config), _yaml(origin | record.provenance)
+    return notes
+
+
+def read_curves(folder: Path) -> list[Curve]:
+    """Up to the first damaged line: a run that is still going, or was killed, may end in half of one."""
+    series: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    try:
+        for line in (folder / CURVES).read_bytes().splitlines():
+            point = json.loads(line)
+            for name, value in point.items():
+                if name != "step" and math.isfinite(value):
+                    series[name].append((point["step"], value))
+    except (OSError, ValueError):
+        pass
+    return [_curve(name, points) for name, points in series.items()]
+
+
+def _curve(name: str, points: list[tuple[float, float]]) -> Curve:
+    starts = np.linspace(0, len(points), min(len(points), POINTS), endpoint=False).astype(int)
+    means = np.add.reduceat(np.array(points, float), starts) / np.diff(starts, append=len(points))[:, None]
+    low, high = means.min(axis=0), means.max(axis=0)
+    scaled = np.divide(100 * (means - low), high - low, out=np.full(means.shape, 50.0), where=high > low)
+    drawn = [f"{x:.1f},{100 - y:.1f}" for x, y in scaled.tolist()]
+    steps = int(points[0][0]), int(points[-1][0])
+    return Curve(
+        name, " ".join(drawn * 2 if len(drawn) == 1 else drawn), steps, low[1], high[1], points[-1][1]
+    )
+
+
+def _yaml(values: object) -> str:
+    return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

@@ -1,0 +1,48 @@
+"""The page's outline: datasets, and under each a section for every table of a suite."""
+
+from dataclasses import dataclass, field
+
+from reid_bench.report.album import Plate
+from reid_bench.report.runs import RunNotes
+from reid_bench.results import captions
+from reid_bench.results.tables import Table
+
+
+@dataclass
+class Section:
+    """One of a suite's tables, under each of its conditions."""
+
+    name: str
+    tables: list[Table] = field(default_factory=list)
+    plates: list[Plate] = field(default_factory=list)
+    other_plates: list[Plate] = field(default_factory=list)  # of the later conditions
+    runs: list[RunNotes] = field(default_factory=list)
+
+
+@dataclass
+class Chapter:
+    """One dataset at one scale."""
+
+    context: str
+    sections: list[Section] = field(default_factory=list)
+    plates: list[Plate] = field(default_factory=list)
+
+    @property
+    def dataset(self) -> str:
+        return self.sections[0].tables[0].entry.dataset
+
+    @property
+    def all_plates(self) -> list[Plate]:
+        return [plate for each in self.sections for plate in each.plates + each.other_plates] + self.plates
+
+
+def outline(tables: list[Table]) -> list[Chapter]:
+    chapters: dict[str, Chapter] = {}
+    sections: dict[tuple[object, ...], Section] = {}
+    for table, context in zip(tables, captions.contexts(tables), strict=True):
+        key = context, table.entry.suite, table.entry.table, table.entry.steps
+        if key not in sections:
+            sections[key] = Section(captions.name(table))
+            chapters.setdefault(context, Chapter(context)).sections.append(sections[key])
+        sections[key].tables.append(table)
+    return list(chapters.values())

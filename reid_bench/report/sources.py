@@ -1,0 +1,82 @@
+"""The data behind a finished run: found again, checked, and decoded only where a figure shows it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Context, Features, Indices, Sample, Split, UserError
+from reid_bench.data.fingerprint import fingerprint
+from reid_bench.data.splits import load_split
+from reid_bench.engine.feed import Feed, feeds
+from reid_bench.engine.hardware import Hardware
+from reid_bench.evaluation.features import read_features
+from reid_bench.results.records import FEATURES, Record
+from reid_bench.results.tables import Run, Table
+
+
+class Splits:
+    """Loads each version of the data once, from where a run read it or where any of `tables` has it now."""
+
+    def __init__(self, tables: Sequence[Table] = ()) -> None:
+        self._roots = dict.fromkeys((table.entry.dataset, table.entry.root) for table in tables)
+        self._found: dict[tuple[str, str], Split | str] = {}
+
+    def of(self, record: Record) -> Split:
+        key = record.fingerprint, repr(record.data)
+        if key not in self._found:
+            self._found[key] = self._find(record)
+        if isinstance(found := self._found[key], str):
+            raise UserError(found)
+        return found
+
+    def _find(self, record: Record) -> Split | str:
+        if (data := record.data) is None:
+            return "the run's record names no dataset."
+        places = [data.root]
+        for name, root in self._roots:
+            if data.root and name == data.name:
+                places += [Path(root) / data.root.name] * (data.root.suffix == ".csv") + [Path(root)]
+        causes = []
+        for place in dict.fromkeys(places):
+            try:
+                split = load_split(replace(data, root=place), record.trial)
+                if fingerprint(split) == record.fingerprint:
+                    return split
+                causes.append(
+                    f"the data in {split.root} has changed since the run. Restore it, or run again."
+                )
+            except UserError as error:
+                causes.append(
+                    "the dataset cannot be loaded. If it has moved, repeat `run` with the new --root, which "
+                    f"trains nothing again. If it is a plugin's, pass --plugin. The cause: {error}"
+                )
+        return causes[0]
+
+
+def some_people(samples: Sequence[Sample], people: int, images: int) -> list[tuple[Indices, Indices]]:
+    """A seeded choice of people seen in both modalities, and of their images: [person][modality]."""
+    found: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for position, sample in enumerate(samples):
+        found[sample.identity][sample.modality].append(position)
+    both = [sides for _, sides in sorted(found.items()) if all(sides)]
+    rng = np.random.default_rng(0)
+    chosen = [both[person] for person in rng.permutation(len(both))[:people]]
+    return [(rng.permutation(visible)[:images], rng.permutation(ir)[:images]) for visible, ir in chosen]
+
+
+def feed_for(config: Config, split: Split, samples: Sequence[Sample], hardware: Hardware) -> Feed:
+    """Of these images alone."""
+    context = Context(config.image_size, attributes=len(split.attribute_names), device=str(hardware.device))
+    return feeds(config, replace(split, train=(), test=tuple(samples)), context)[1]
+
+
+def stored_features(run: Run, split: Split) -> Features:
+    """Those that were scored: a row for each test image."""
+    file = read_features(run.folder / FEATURES)
+    if file.paths != tuple(sample.path for sample in split.test):
+        raise UserError(f"{run.folder / FEATURES} is of other images. Delete its folder and run again.")
+    return file.features

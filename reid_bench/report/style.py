@@ -1,0 +1,89 @@
+"""How every figure looks: a page's width, colours that colour-blind readers tell apart, labels as text."""
+
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib import font_manager, style
+from matplotlib.figure import Figure
+
+from reid_bench.progress import log
+from reid_bench.results.grid import printable
+
+WIDTH = 7.0  # inches: both columns of a paper
+# Okabe and Ito's palette.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#F0E442")
+BLUE, ORANGE, GREEN, VERMILION, SKY = COLOURS[:5]
+GREY = "#555555"
+_CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "WenQuanYi Zen Hei")
+_SETTINGS = {
+    "text.parse_math": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "figure.dpi": 200,
+}
+
+
+@dataclass
+class Drawing:
+    figure: Figure
+    caption: str
+    left_out: list[str] = field(default_factory=list)  # panels that could not be drawn, and why
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Sets the user's own matplotlib settings aside, and puts them back."""
+    fonts = ["DejaVu Sans", *(name for name in _CJK_FONTS if name in font_manager.get_font_names())]
+    settings = style.context(["default", _SETTINGS | {"font.family": fonts}])
+    with settings, warnings.catch_warnings(record=True) as raised:
+        yield
+    messages = (str(warning.message) for warning in raised)
+    no_font = "the figures' fonts lack some characters of your labels. Install Noto Sans CJK, or rename them."
+    for message in dict.fromkeys(no_font if text.startswith("Glyph ") else text for text in messages):
+        log.warning(message)
+
+
+def panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, Any]:
+    """A figure and its axes [rows, columns]. `height` is in inches, without the line that names the data."""
+    figure = Figure((WIDTH, height + 0.25), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Above the panels. The figure grows to hold it."""
+    texts = [wrapped(label, 50) for label in labels]
+    longest = max(len(line) for text in texts for line in text.split("\n"))
+    columns = min(len(texts), max(1, 105 // (longest + 9)))
+    lines = -(-len(texts) // columns) * max(text.count("\n") + 1 for text in texts)
+    figure.set_figheight(figure.get_figheight() + 0.17 * lines + 0.1)
+    figure.legend(handles, texts, loc="outside upper center", ncols=columns, handlelength=2.6)
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """Lines differ in more than colour, so they survive printing in grey. Yellow is too faint for one."""
+    dashes = ("-", "--", "-.", ":")
+    return {"color": COLOURS[number % 7], "marker": "os^Dv"[number % 5], "linestyle": dashes[number % 4]}
+
+
+def wrapped(text: str, width: int, lines: int = 2) -> str:
+    """A label that is too long loses its middle, since rows often differ only at the end."""
+    text, room = printable(text), width * lines
+    parts = textwrap.wrap(text, width)
+    if len(parts) <= lines:
+        return "\n".join(parts)
+    if len(text) > room:
+        text = f"{text[: room // 2 - 1]}…{text[-(room // 2) :]}"
+    return "\n".join(text[start : start + width] for start in range(0, len(text), width))

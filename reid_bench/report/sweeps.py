@@ -1,0 +1,62 @@
+"""Scores against the value of a swept option."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+from reid_bench.report.bars import METRICS
+from reid_bench.report.style import Drawing, legend, line_style, panels, wrapped
+from reid_bench.results import captions
+from reid_bench.results.grid import HEADINGS
+from reid_bench.results.tables import Row, Score, Table
+from reid_bench.results.view import short_name
+
+_NO_SCORE = Score(math.nan, None)
+
+
+def swept_keys(table: Table) -> list[str]:
+    return list(dict.fromkeys(row.entry.sweep.key for row in table.rows if row.entry.sweep and row.scores))
+
+
+def draw(table: Table, protocols: list[str], key: str) -> Drawing:
+    """Values are spaced evenly: they are as often powers of two, or words, as they are steps of one."""
+    series: dict[str, dict[Any, Row]] = defaultdict(dict)
+    for row in table.rows:
+        if (sweep := row.entry.sweep) and sweep.key == key:
+            series[sweep.row][sweep.value] = row
+    values = list(dict.fromkeys(value for points in series.values() for value in points))
+    if not any(isinstance(value, str) for value in values):
+        values.sort()
+    fixed = [row for row in table.rows if row.scores and not row.entry.sweep]
+    ticks = [wrapped(str(value), 20, 1) for value in values]
+    slant = {"rotation": 45, "ha": "right"} if len(ticks) * (max(map(len, ticks)) + 1) > 42 else {}
+
+    figure, axes = panels(len(protocols), len(METRICS), 1.6 * len(protocols) + 0.5 * bool(slant), sharex=True)
+    for line, protocol in zip(axes, protocols, strict=True):
+        for panel, metric in zip(line, METRICS, strict=True):
+            handles = []
+            for number, points in enumerate(series.values()):
+                places = [place for place, value in enumerate(values) if value in points]
+                scores = [_score(points[values[place]], protocol, metric) for place in places]
+                spreads = [math.nan if score.sd is None else score.sd for score in scores]
+                means = [score.mean for score in scores]
+                handles.append(panel.errorbar(places, means, spreads, capsize=2, **line_style(number))[0])
+            for number, row in enumerate(fixed, len(series)):
+                level = [_score(row, protocol, metric).mean] * 2
+                handles += panel.plot([-0.3, len(values) - 0.7], level, **line_style(number) | {"marker": ""})
+            panel.set(title=f"{short_name(protocol)}: {HEADINGS[metric]} (%)", xlim=(-0.3, len(values) - 0.7))
+            panel.set_xticks(range(len(values)), ticks, **slant)
+            panel.grid()
+    for panel in axes[-1]:
+        panel.set_xlabel(wrapped(key, 45))
+    legend(figure, handles, [*series, *map(captions.label, fixed)])
+    caption = [
+        "Mean scores at each value.",
+        "A whisker is one standard deviation over seeds." * any(row.n > 1 for row in table.rows),
+        "A level line is a row that is not swept." * bool(fixed),
+    ]
+    return Drawing(figure, " ".join(filter(None, caption)))
+
+
+def _score(row: Row, protocol: str, metric: str) -> Score:
+    return row.scores[protocol][metric] if protocol in row.scores else _NO_SCORE
