@@ -22,29 +22,29 @@ def mask_labels(image: Image.Image, path: Path | str) -> Pixels:
         if image.mode != "P" and colours[..., 3].min() < 128 <= colours[..., 3].max():
             return (colours[..., 3] >= 128).astype(np.uint8)
         brightness = colours[..., :3].max(axis=2) * (colours[..., 3] >= 128)
-        if image.mode == "P" and not brightness[np.asarray(image) == 0].any():
-            shades = np.asarray(image) * (brightness > 0)
-        elif (colours[..., :3] == colours[..., :1]).all():
+        if (colours[..., :3] == colours[..., :1]).all():
             shades = brightness
+        elif image.mode == "P" and not brightness[np.asarray(image) == 0].any():
+            shades = np.asarray(image) * (brightness > 0)
         else:
             shades = (colours[..., :3] @ np.array([65536, 256, 1])) * (brightness > 0)
-    peak = brightness.max()
+    peak, grey = brightness.max(), shades is brightness
     if image.format in ("JPEG", "MPO"):
         if 0 < peak < _CLEAR_OF_NOISE:
             raise UserError(f"{path}: JPEG has blurred this mask's small label numbers. Save it as PNG.")
-        return (brightness > (peak / 2 if shades is brightness else _CLEAR_OF_NOISE)).astype(np.uint8)
+        return (brightness > (peak / 2 if grey else _CLEAR_OF_NOISE)).astype(np.uint8)
     present = np.unique(shades[shades > 0])
     if len(present) < 2:
         return (shades > 0).astype(np.uint8)
-    if len(present) > _MOST_LABELS or image.mode == "F" or (peak >= 128 and _soft_edged(shades, brightness)):
+    if len(present) > _MOST_LABELS or image.mode == "F" or (grey and peak >= 128 and _soft_edged(shades)):
         return (brightness > peak / 2).astype(np.uint8)
     labels = shades if present[-1] < 256 else np.searchsorted(present, shades, side="right")
     return np.array(labels, np.uint8)
 
 
-def _soft_edged(shades: NDArray[Any], brightness: NDArray[Any]) -> bool:
+def _soft_edged(shades: NDArray[Any]) -> bool:
     """Whether the shades between black and the brightest lie only along edges and fill no area."""
-    between = (brightness > 0) & (brightness < brightness.max())
+    between = (shades > 0) & (shades < shades.max())
     centre = shades[1:-1, 1:-1]
     flat = (centre == shades[:-2, 1:-1]) & (centre == shades[2:, 1:-1])
     flat &= (centre == shades[1:-1, :-2]) & (centre == shades[1:-1, 2:])

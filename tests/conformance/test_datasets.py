@@ -39,8 +39,8 @@ def test_paenets_labels_go_to_their_person_and_camera(sysu, reference):
     files = {camera: loadmat(folder / f"cam{camera}_att.mat")[f"cam{camera}_att"] for camera in "123456"}
     given = {(int(s.identity), s.camera): s.attributes for s in sysu.train + sysu.test}
     changed = {(p, c): labels for (p, c), labels in given.items() if labels != tuple(files[c][:, p - 1])}
-    # The four pairs that have images and only the filler.
-    assert changed == {(147, "3"): given[147, "1"], (438, "3"): None, (438, "4"): None, (438, "5"): None}
+    assert changed == {(147, "3"): given[147, "1"]}  # filler, though the pair has images
+    assert {person for (person, _), labels in given.items() if all(labels)} == {438}
 
 
 @pytest.mark.parametrize("trial", range(1, 11))

@@ -11,6 +11,8 @@ RAMP = np.arange(1024).reshape(64, 16) // 4  # 0 to 255
 PARTS = np.zeros((40, 24), np.uint8)
 PARTS[5:15, 7:18], PARTS[15:35, 5:19] = 2, 5
 FIGURE = (PARTS > 0).astype(np.uint8)
+STRAP = FIGURE * 5
+STRAP[20, 5:19] = 2  # a dark part, one pixel thin
 COLOURS = np.array([(0, 0, 0), (9, 9, 9), (0, 0, 128), (9, 9, 9), (9, 9, 9), (255, 128, 0)], np.uint8)
 
 
@@ -97,6 +99,7 @@ def test_an_oversize_image_is_refused_from_its_header(tmp_path, side, recwarn):
         ("a.png", np.dstack([PARTS] * 3), PARTS),
         ("a.png", PARTS * 50, PARTS * 50),
         ("a.png", paletted(PARTS, COLOURS), PARTS),
+        ("a.png", paletted(STRAP, COLOURS), STRAP),
         ("a.png", COLOURS[PARTS], PARTS // 2),
         ("a.jpg", FIGURE * 0, FIGURE * 0),
     ],

@@ -61,7 +61,7 @@ def test_sysu_without_permutations_has_the_community_protocols_and_says_where_to
     assert "wuancong/SYSU-MM01" in caplog.text
 
 
-def test_paenets_filler_is_never_a_label(tmp_path):
+def test_paenets_filler_gives_way_to_the_other_cameras_or_to_no_label(tmp_path):
     trees.sysu(tmp_path, 3, 2, 1, attributes=True)
     for camera in range(1, 7):
         file, name = tmp_path / f"attributes/cam{camera}_att.mat", f"cam{camera}_att"

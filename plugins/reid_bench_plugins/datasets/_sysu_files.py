@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 from reid_bench.contracts import Indices, Modality, Sample, Split, UserError
 from reid_bench.data.attributes import Labels, with_attributes
 from reid_bench.data.layouts import DRAWS, folders_of, of_modality
+from reid_bench.progress import log
 
 # The files name no row. Names that end in a question mark are inferred from correlations.
 PAENET_NAMES = (
     "female?", "long_hair?", "glasses?", "row_3", "row_4", "long_trousers?", "backpack?", "shoulder_bag?",
 )  # fmt: skip
+# This training person has images, yet only ones on every camera. Without a label no method could train on
+# attributes, so the ones stand, as they do for anyone who reads the files as published.
+ONLY_ONES = "0438"
 
 
 class OfficialPicks:
@@ -66,6 +70,11 @@ def join_paenet(split: Split, folder: Path) -> Split:
     for person in {person for person, _ in labels}:
         if len(agreed := {labels[person, camera] for camera in "123456" if (person, camera) in labels}) == 1:
             labels |= dict.fromkeys([(person, camera) for camera in "123456"], agreed.pop())
+    if all(person != ONLY_ONES for person, _ in labels) and any(s.identity == ONLY_ONES for s in split.train):
+        log.warning(
+            f"{folder}: training person {ONLY_ONES} has only ones, probably filler; used as published."
+        )
+        labels |= {(ONLY_ONES, camera): (1,) * len(PAENET_NAMES) for camera in "123456"}
     return with_attributes(split, PAENET_NAMES, lambda sample: labels.get((sample.identity, sample.camera)))
 
 
