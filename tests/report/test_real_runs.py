@@ -135,7 +135,7 @@ def test_a_moved_dataset_is_explained_and_found_again_after_run_is_told(folder, 
         page = api.report(tmp_path / "runs", device="cpu")
         assert kinds(page) == {"bars", "cmc"} and "If it has moved" in page.read_text("utf-8")
         run(tmp_path, moved)
-        tables = api.leaderboard(tmp_path / "runs").tables
+        tables = api.leaderboard(tmp_path / "runs", conditions="plain").tables
         assert {Comparison(table, Splits(tables), CPU).split.root for table in tables} == {moved}
     finally:
         moved.rename(folder / "sysu")
