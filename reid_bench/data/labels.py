@@ -37,7 +37,7 @@ def mask_labels(image: Image.Image, path: Path | str) -> Pixels:
     if len(present) < 2:
         return (shades > 0).astype(np.uint8)
     if len(present) > _MOST_LABELS or image.mode == "F" or (grey and peak >= 128 and _soft_edged(shades)):
-        return (brightness > peak / 2).astype(np.uint8)
+        return np.array(brightness > peak / 2, np.uint8)
     labels = shades if present[-1] < 256 else np.searchsorted(present, shades, side="right")
     return np.array(labels, np.uint8)
 
