@@ -1,0 +1,142 @@
+import os
+
+import numpy as np
+import pytest
+import theirs
+import torch
+import trees
+from PIL import Image
+
+from reid_bench import api
+from reid_bench.api import DataSpec, UserError
+
+SMALL = ["backbone.model=vit_tiny_patch16_224", "backbone.depth=5", "image_size=[40,28]"]
+SET = [word for change in SMALL for word in ("--set", change)]
+
+
+@pytest.fixture(scope="module")
+def network():
+    torch.manual_seed(0)
+    return theirs.pmt()
+
+
+@pytest.fixture
+def checkpoint(network, tmp_path):
+    torch.save(network.state_dict(), tmp_path / "best.pth")
+    return tmp_path / "best.pth"
+
+
+def as_they_load(files, height, width):
+    images = [Image.open(file).convert("RGB").resize((width, height), Image.LANCZOS) for file in files]
+    pixels = (np.stack(images) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    return torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
+
+
+def assert_same_features(run, features, network, folder):
+    model, files = api.load_model(run, precision="fp32"), [folder / f"{n}.png" for n in range(3)]
+    for person, file in enumerate(files):
+        trees.picture(file, person, False)
+    for infrared, side in enumerate(("visible", "infrared")):
+        expected = features(network, as_they_load(files, *model.config.image_size), infrared).numpy()
+        assert np.abs(expected[0] - expected[1]).max() > 3e-4
+        np.testing.assert_allclose(model.embed(files, side), expected, atol=1e-5)
+
+
+def test_an_agw_checkpoint_with_scores_from_numpy_1_gives_its_own_features(tmp_path):
+    torch.manual_seed(0)
+    network, file = theirs.agw(), tmp_path / "best.t"
+    saved = {"net": network.state_dict(), "cmc": np.ones(20, np.float32), "mAP": np.float64(0.5), "epoch": 80}
+    torch.save(saved, file, _use_new_zipfile_serialization=False)
+    file.write_bytes(file.read_bytes().replace(b"numpy._core", b"numpy.core"))
+    record = api.import_checkpoint(file, "Caj", tmp_path / "run", changes={"image_size": [96, 48]})
+    assert record.config["losses"]["triplet"]["squared"]
+    assert_same_features(tmp_path / "run", theirs.agw_features, network, tmp_path)
+
+
+def test_a_pmt_checkpoint_gives_its_own_features(network, tmp_path, cli):
+    state = {f"module.{key}": value for key, value in network.state_dict().items()}
+    torch.save(state, tmp_path / "best.pth")
+    assert (
+        cli("import", tmp_path / "best.pth", "--method", "PMT", "--out", tmp_path / "run", *SET).status == 0
+    )
+    assert_same_features(tmp_path / "run", theirs.pmt_features, network, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"base.blocks.4.norm2.bias": None}, "it lacks base.blocks.4.norm2.bias"),
+        ({"base.blocks.5.norm1.bias": torch.zeros(192)}, "unexpected base.blocks.5.norm1.bias"),
+        ({"base.pos_embed": torch.zeros(1, 192, 7)}, "base.pos_embed has the shape"),
+        ({"bottleneck.weight": torch.full((192,), torch.nan)}, "not finite"),
+    ],
+)
+def test_weights_that_do_not_fit_make_no_run(network, checkpoint, change, message):
+    torch.save({key: x for key, x in (network.state_dict() | change).items() if x is not None}, checkpoint)
+    with pytest.raises(UserError, match=message):
+        api.import_checkpoint(checkpoint, "pmt", checkpoint.with_name("run"), changes=SMALL)
+    assert list(checkpoint.parent.iterdir()) == [checkpoint]
+
+
+@pytest.mark.parametrize(("kept", "message"), [(None, "cannot read"), (0, "truncated"), (-999, "truncated")])
+def test_a_missing_or_truncated_checkpoint_makes_no_run(checkpoint, kept, message):
+    checkpoint.unlink() if kept is None else checkpoint.write_bytes(checkpoint.read_bytes()[:kept])
+    with pytest.raises(UserError, match=message):
+        api.import_checkpoint(checkpoint, "pmt", checkpoint.with_name("run"))
+    assert not checkpoint.with_name("run").exists()
+
+
+def test_no_code_runs_from_a_checkpoint(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"net": {}, "cmc": np.array([MakesAFolder()])}, tmp_path / "best.t")
+    with pytest.raises(UserError, match="could run code"):
+        api.import_checkpoint(tmp_path / "best.t", "agw", tmp_path / "run")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_existing_folder_is_left_as_it_is(checkpoint):
+    with pytest.raises(UserError, match="already exists"):
+        api.import_checkpoint(checkpoint, "pmt", checkpoint.parent, changes=SMALL)
+    assert list(checkpoint.parent.iterdir()) == [checkpoint]
+
+
+def test_an_import_is_scored_listed_compared_and_fine_tuned(network, checkpoint, tmp_path, cli):
+    data, runs = DataSpec("manifest", trees.manifest(tmp_path / "data", train=4)), tmp_path / "runs"
+    where = ["--dataset", "manifest", "--root", data.root, "--precision", "fp32"]
+    assert cli("import", checkpoint, "--method", "pmt", "--out", runs / "old", *SET, *where).status == 0
+    files = sorted(data.root.glob("images/*/p0[5-8]/*"))
+    features = theirs.pmt_features(network, as_they_load(files, 40, 28), False).numpy()
+    np.savez(tmp_path / "theirs.npz", paths=list(map(str, files)), features=features)
+    expected = api.score(tmp_path / "theirs.npz", data)["manifest/ir-to-vis"]["mAP"]
+
+    (tmp_path / "s.yaml").write_text(
+        f"tables: {{t: {{method: pmt, set: {{train.start_from: {runs / 'old'}, batch.people: 2}},"
+        " rows: {as it is: {train.steps: 0}, tuned: }}}"
+    )
+    assert not api.run(tmp_path / "s.yaml", data, steps=2, precision="fp32", out=runs).failed
+    board = api.leaderboard(runs, conditions=["plain"])
+    assert [[row.label for row in table.rows] for table in board.tables] == [["old"], ["as it is", "tuned"]]
+    old, same, tuned = (row for table in board.tables for row in table.rows)
+    assert [row.scores["manifest/ir-to-vis"]["mAP"].mean for row in (old, same)] == pytest.approx(
+        [expected] * 2
+    )
+    assert [row.runs[0].record.steps for row in (old, same, tuned)] == [0, 0, 2]
+    assert old.marks == tuned.marks == ["imported weights whose training people are unknown"]
+
+
+def test_stated_training_people_are_counted_and_then_kept_out_of_tests(checkpoint, tmp_path):
+    def stated(data, trial):
+        out, request = tmp_path / f"runs/{trial}", {"trained_on_dataset": True, "label": "PMT"}
+        return api.import_checkpoint(checkpoint, "pmt", out, data, trial=trial, changes=SMALL, **request)
+
+    with pytest.raises(UserError, match="classifier has 4 people, and regdb trial 1 trains on 3"):
+        stated(DataSpec("regdb", trees.regdb(tmp_path / "six", people=6)), 1)
+    data = DataSpec("regdb", trees.regdb(tmp_path / "eight", people=8))
+    assert [stated(data, trial).trained_on for trial in (1, 2)] == [list("1234"), list("2345")]
+    assert api.leaderboard(tmp_path / "runs").rows()[0]["runs"] == ["1", "2"]
+    api.embed(tmp_path / "runs/2", trial=1, out=tmp_path / "f.npz")
+    with pytest.raises(UserError, match="trained on test person 5,"):
+        api.score(tmp_path / "f.npz", data, trial=1)
