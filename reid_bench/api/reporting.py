@@ -15,7 +15,7 @@ def report(
     Without `people`, no picture of a person is drawn, and those of an earlier report are removed.
     """
     out = Path(out).expanduser()
-    board = leaderboard(out, protocols="all", metrics="rank1,rank10,mAP,mINP", cost=True)
+    board = leaderboard(out, protocols="all", metrics="rank1,mAP,mINP", cost=True)
     for plugin in plugins:
         load_plugin(plugin)
 

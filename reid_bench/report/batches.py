@@ -38,7 +38,7 @@ def planned_batch(run: Run, split: Split, hardware: Hardware) -> Planned:
     def features(positions: Indices) -> Features:
         distinct, places = np.unique(positions, return_inverse=True)
         feed = feed_for(config, split, [split.train[position] for position in distinct], hardware)
-        return embed(encoder(), feed, hardware).features[places]
+        return embed(encoder(), feed, hardware, pad=False).features[places]
 
     context = replace(context_for(config, split, str(hardware.device)), identities=pool.people)
     batch = build_part(config, "sampler", context).plan(pool, rng, features)[0]

@@ -20,7 +20,7 @@ def trained_model(run: Run, split: Split, hardware: Hardware) -> tuple[Model, Co
     [(visible, infrared)] = some_people(split.test, 1, 1)
     probe = [*visible, *infrared]
     feed = feed_for(config, split, [split.test[position] for position in probe], hardware)
-    now = embed(Encoder(model, config), feed, hardware).features
+    now = embed(Encoder(model, config), feed, hardware, pad=False).features
     if (now * stored_features(run, split)[probe, : now.shape[1]]).sum(axis=1).min() < SAME_MODEL:
         raise UserError(
             f"the model in {run.folder} no longer gives the features that were scored. "
@@ -36,4 +36,4 @@ def untrained_features(run: Run, split: Split, positions: Indices, hardware: Har
     if config.train.start_from:
         load_weights(model, config.train.start_from)
     feed = feed_for(config, split, [split.test[position] for position in positions], hardware)
-    return embed(Encoder(model, config), feed, hardware).features
+    return embed(Encoder(model, config), feed, hardware, pad=False).features

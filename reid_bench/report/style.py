@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 from reid_bench.progress import log
 from reid_bench.results.grid import printable
@@ -79,11 +80,18 @@ def line_style(number: int) -> dict[str, Any]:
 
 
 def wrapped(text: str, width: int, lines: int = 2) -> str:
-    """A label that is too long loses its middle, since rows often differ only at the end."""
-    text, room = printable(text), width * lines
-    parts = textwrap.wrap(text, width)
-    if len(parts) <= lines:
-        return "\n".join(parts)
-    if len(text) > room:
+    """In the room of `width` ordinary letters. A long label loses its middle, and keeps its end."""
+    font = font_manager.FontProperties(size=10)
+    for letters in range(width, 2, -1):
+        parts = _broken(printable(text), letters, lines)
+        if all(text_to_path.get_text_width_height_descent(x, font, False)[0] <= 6.3 * width for x in parts):
+            break
+    return "\n".join(parts)
+
+
+def _broken(text: str, letters: int, lines: int) -> list[str]:
+    if len(parts := textwrap.wrap(text, letters)) <= lines:
+        return parts
+    if len(text) > (room := letters * lines):
         text = f"{text[: room // 2 - 1]}…{text[-(room // 2) :]}"
-    return "\n".join(text[start : start + width] for start in range(0, len(text), width))
+    return [text[start : start + letters] for start in range(0, len(text), letters)]

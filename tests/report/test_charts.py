@@ -15,7 +15,7 @@ from reid_bench.report.activations import activation_maps
 from reid_bench.report.comparison import Subset
 from reid_bench.report.distances import across_modalities
 from reid_bench.report.retrievals import chosen_queries
-from reid_bench.report.style import styled
+from reid_bench.report.style import panels, styled, wrapped
 from reid_bench.results.index import Sweep
 
 PROTOCOL = "synthetic/ir-to-vis"
@@ -65,6 +65,15 @@ def test_many_long_labels_stay_distinct_and_inside_the_figure(tmp_path, chart):
     assert min(box.min) >= 0 and (box.max <= figure.get_size_inches()).all()
     labels = figure.legends[0].get_texts() if figure.legends else figure.axes[0].get_yticklabels()
     assert [label.get_text().rpartition("+")[2] for label in labels] == [f"$x^{row}$" for row in range(12)]
+
+
+def test_a_title_of_wide_letters_fits_its_panel():
+    with styled():
+        figure, [axes] = panels(1, 3, 2)
+        title = axes[2].set_title(wrapped("W" * 28, 28))
+        FigureCanvasAgg(figure).draw()
+        assert title.get_window_extent().width <= figure.bbox.width / 3
+    assert title.get_text().replace("\n", "") == "W" * 28
 
 
 def test_distances_are_across_modalities_only():
