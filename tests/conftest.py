@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 from dataclasses import dataclass
 
@@ -6,14 +7,16 @@ from hypothesis import settings
 
 from reid_bench.cli import main
 
+# The hub client reads these when it is imported. No test downloads weights, or finds some cached.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=os.devnull)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _own_cache_and_no_downloads(tmp_path_factory):
+def _own_cache(tmp_path_factory):
     os.environ["REID_BENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["HF_HUB_OFFLINE"] = "1"
 
 
 def pytest_runtest_setup(item):
@@ -42,3 +45,39 @@ def cli(capsys):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def people(tmp_path_factory):
+    """A tiny manifest dataset with attributes and masks. Do not change it."""
+    import trees
+
+    return trees.manifest(tmp_path_factory.mktemp("people"))
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Writes a plugin file. Its parts are unregistered after the test."""
+    from reid_bench.registry import load_plugin
+
+    written = set()
+
+    def write(source, name="mine.py"):
+        written.add(tmp_path / name)
+        (tmp_path / name).write_text(source)
+        return tmp_path / name
+
+    yield write
+    for path in written:
+        path.write_text("")
+        load_plugin(path)
+
+
+@pytest.fixture(scope="session")
+def processes():
+    """Starts fresh processes quickly, from a server that has already imported torch."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["timm", "torch._dynamo", "torch.utils.tensorboard", "reid_bench.api.running"]
+    )
+    return context

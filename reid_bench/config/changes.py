@@ -25,6 +25,10 @@ def changed(raw: Raw, changes: Mapping[str, Any]) -> Raw:
     raw = copy.deepcopy(raw)
     for key, value in changes.items():
         *path, last = key.split(".")
+        if len(path) > 1 and path[0] in NAMED and last != "type":
+            named = _descend(raw, path[:1], key)
+            if named.get(path[1]) is None:
+                raise UserError(f"{key}: there is no '{path[1]}' to change. {suggestion(path[1], named)}")
         parent = _descend(raw, path, key)
         if value is None and len(path) == 1 and path[0] in NAMED and parent.get(last) is None:
             raise UserError(f"{key}: there is no '{last}' to remove. {suggestion(last, parent)}")

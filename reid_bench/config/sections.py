@@ -65,6 +65,8 @@ class PartConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: object) -> object:
+        if isinstance(given, Mapping):  # a null option stays, to be checked against the constructor
+            return {key: x for key, x in given.items() if x is not None or key not in cls.model_fields}
         return {"type": given} if isinstance(given, str) else given
 
     @property

@@ -14,6 +14,7 @@ from reid_bench.contracts import Context, Indices, Inputs, Modality, Pixels, Sam
 from reid_bench.data.cache import contour_maps, decoded_images
 from reid_bench.data.fingerprint import file_digest
 from reid_bench.engine.assemble import build_part
+from reid_bench.progress import log
 
 Read = Callable[[Indices], Pixels]  # positions to [n,H,W,C]
 
@@ -74,6 +75,19 @@ def feeds(config: Config, split: Split, context: Context) -> tuple[Feed, Feed]:
 def feed_of(samples: Sequence[Sample], images: Read, maps: Mapping[str, Read]) -> Feed:
     attributes = cache(lambda: torch.tensor([sample.attributes for sample in samples], dtype=torch.float32))
     return Feed(np.array([sample.modality for sample in samples], np.intp), images, maps, attributes)
+
+
+def report_coverage(label: str, feed: Feed) -> None:
+    """A detector that was made for visible images may find nobody in infrared ones."""
+    for name, read in feed.maps.items():
+        found = {}
+        for modality in Modality:
+            positions = np.flatnonzero(feed.modality == modality)
+            some = positions[:: max(1, len(positions) // 256)]
+            found[modality.name.lower()] = float(read(some).any(axis=(1, 2, 3)).mean()) if len(some) else 1.0
+        if min(found.values()) < 0.99:
+            shares = " and ".join(f"{share:.0%} of {side}" for side, share in found.items())
+            log.warning("%s: %s were found in only %s images.", label, name, shares)
 
 
 def _floats(pixels: Pixels, device: torch.device) -> Tensor:

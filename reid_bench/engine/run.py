@@ -11,7 +11,7 @@ from reid_bench.engine import cost
 from reid_bench.engine.checkpoints import CHECKPOINT
 from reid_bench.engine.curves import Point
 from reid_bench.engine.embed import Encoder, embed
-from reid_bench.engine.feed import feeds
+from reid_bench.engine.feed import feeds, report_coverage
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.lineage import exposure, inherited, trained_before
 from reid_bench.engine.provenance import provenance
@@ -60,6 +60,7 @@ def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Te
     trainer = Trainer(config, split, run.seed, hardware, team)
     model = trainer.model
     training, test = feeds(config, split, trainer.context)
+    report_coverage(run.label, test)
 
     def validate() -> Point:
         scores = evaluate(split, embed(Encoder(model, config), test, hardware).features)

@@ -64,7 +64,7 @@ def _table_rows(
     for label, row in given.items():
         with in_row(label):
             if not (method_name := row.method or table.method):
-                raise UserError("it has no method. Give the row or its table one, such as `method: agw`.")
+                raise UserError("it has no method. Give the row or its table a `method`.")
             methods[label] = read_method(locate(method_name, "method", folder))
     mixed = len({given[label].method or table.method for label in given if not methods[label].control}) > 1
     for label, row in given.items():

@@ -2,7 +2,7 @@
 set:
   image_size: [128, 64]
   train.steps: 150
-  optimizer: {type: AdamW, lr: 1e-3, backbone_lr_scale: 0.3, weight_decay: 1e-2}
+  optimizer: {type: AdamW, lr: 3e-3, weight_decay: 1e-2}
   schedule: {type: cosine, warmup: 0.1}
 
 # Options of these parts and their subclasses, wherever a row does not state its own.
@@ -11,3 +11,7 @@ parts:
   ViT: {model: vit_tiny_patch16_224.augreg_in21k_ft_in1k}
   PadCrop: {padding: 4}
   Blur: {sigma: [0.1, 1.0]}
+
+# Likewise for other sections, by backbone. Chosen on people held out of the training sets.
+backbones:
+  ViT: {optimizer.backbone_lr_scale: 0.1}

@@ -1,0 +1,1 @@
+"""The contract checks that every part gets, built in or not."""

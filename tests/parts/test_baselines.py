@@ -1,0 +1,82 @@
+"""The parts of AGW, CAJ and PMT against values worked out with loops."""
+
+import numpy as np
+import pytest
+import torch
+from batches import BATCHES, part, softmax
+
+from reid_bench.contracts import Context
+from reid_bench.registry import BACKBONES, LOSSES
+from reid_bench_plugins.backbones.non_local_resnet import NonLocal
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+@pytest.mark.parametrize("squared", [False, True])
+def test_weighted_triplet_weights_far_positives_and_near_negatives(batch, squared):
+    terms = []
+    for person, row in zip(batch.identity, batch.distance, strict=True):
+        positive, negative = row[batch.identity == person], row[batch.identity != person]
+        gap = softmax(positive) @ positive - softmax(-negative) @ negative
+        terms.append(np.log1p(np.exp(np.sign(gap) * gap**2 if squared else gap)))
+    found = batch.terms(part(LOSSES, "WeightedTriplet", squared=squared))["triplet"]
+    assert found == pytest.approx(np.mean(terms), rel=1e-4)
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_shared_enhancement_is_the_gap_between_within_and_across(batch):
+    gaps = []
+    for anchor, row in enumerate(batch.distance):
+        own = (batch.identity == batch.identity[anchor]) & (np.arange(len(row)) != anchor)
+        side = batch.modality == batch.modality[anchor]
+        if (own & side).any() and (own & ~side).any():
+            gaps.append((row[own & side].mean() - row[own & ~side].mean()) ** 2)
+    assert batch.terms(part(LOSSES, "SharedEnhancement"))["enhancement"] == pytest.approx(
+        np.mean(gaps), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_discriminative_center_divides_own_distances_by_hard_others(batch):
+    own, hard = [], []
+    for person in set(batch.identity):
+        mine = batch.identity == person
+        distance = np.linalg.norm(batch.pooled - batch.pooled[mine].mean(0), axis=1)
+        own.append(distance[mine].mean())
+        hard.append(distance[~mine][distance[~mine] < distance[~mine].mean()].mean())
+    found = batch.terms(part(LOSSES, "DiscriminativeCenter"))["center"]
+    assert found == pytest.approx(np.mean(own) / np.mean(hard), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("done", "active"),
+    [(0.24, {"identity", "within"}), (0.25, {"identity", "triplet", "enhancement", "center"})],
+)
+def test_pmt_changes_its_losses_after_a_quarter_of_training(done, active):
+    objective, embedding, targets, _ = BATCHES[0].objective("pmt")
+    assert {name.split("/")[0] for name in objective(embedding, targets, done)} == active
+
+
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("training", [False, True])
+def test_non_local_equals_the_form_with_a_matrix_of_all_positions(width, training):
+    torch.manual_seed(0)
+    block, x = NonLocal(5, width).train(training), torch.randn(2, 5, 4, 3, requires_grad=True)
+    torch.nn.init.normal_(block.norm.weight)
+    block.norm.running_var.uniform_(0.5, 2)
+    norm = torch.nn.BatchNorm2d(5).train(training)
+    norm.load_state_dict(block.norm.state_dict())
+    theta, phi, g = block.project(x.flatten(2).mT).chunk(3, dim=2)
+    attended = (theta @ phi.mT / 12) @ g
+    expected, found = x + norm(block.restore(attended.mT.unflatten(2, (4, 3)))), block(x)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(block.norm.state_dict(), norm.state_dict())
+    slopes = [torch.autograd.grad(y.square().sum(), x)[0] for y in (found, expected)]
+    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-3)
+
+
+def test_agw_has_non_local_blocks_after_the_last_two_and_three_blocks():
+    backbone = BACKBONES.create(
+        "NonLocalResNet", Context((32, 16)), {"model": "resnet34", "weights": "random"}, ""
+    )
+    places = [name for name, layer in backbone.named_modules() if isinstance(layer, NonLocal)]
+    assert places == [f"stages.{s}.layers.{b}.1" for s, b in [(2, 2), (2, 3), (3, 3), (3, 4), (3, 5)]]

@@ -1,0 +1,68 @@
+"""Each check of `verify` catches the mistake that it is there for."""
+
+import pytest
+import tiny
+
+from reid_bench import api
+
+TEMPLATE = """
+import torch
+from dataclasses import replace
+from reid_bench.contracts import *
+from reid_bench.registry import *
+
+@{registry}.register_module()
+class Mine({contract}):
+    def __init__(self, context):
+        super().__init__()
+        self.calls = 0
+        {setup}
+
+    def {method}:
+        self.calls += 1
+        return {result}
+"""
+KINDS = {
+    "loss": ("LOSSES", "Loss", "forward(self, e, t)"),
+    "head": ("HEADS", "Head", "forward(self, f)"),
+    "sampler": ("SAMPLERS", "Sampler", "plan(self, pool, rng, embed)"),
+    "augmentation": ("AUGMENTATIONS", "Augmentation", "__call__(self, b)"),
+    "contour": ("CONTOURS", "ContourDetector", "detect(self, image, mask)"),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "setup", "result", "check"),
+    [
+        ("loss", "", "{'x': e.pooled.mean(0)}", "shapes"),
+        ("loss", "", "{'x': e.pooled.detach().mean()}", "gradients"),
+        ("loss", "self.w = torch.nn.Linear(2, 2)", "{'x': e.pooled.mean()}", "gradients"),
+        (
+            "loss",
+            "",
+            "{'x': (e.pooled[:, None] - e.pooled).square().sum(2).sqrt().mean()}",
+            "mixed precision",
+        ),
+        ("loss", "", "{'x': (e.pooled[:4] - e.pooled[-4:]).square().mean()}", "shuffled and uneven batches"),
+        ("loss", "", "{'x': e.pooled.square().mean() * self.calls}", "saved state"),
+        ("head", "", "[f.grid.mean((2, 3)) - f.grid.mean((0, 2, 3))]", "shuffled and uneven batches"),
+        ("head", "self.w = torch.rand(context.width)", "[f.grid.mean((2, 3)) * self.w]", "saved state"),
+        ("sampler", "", "[[0, 99]]", "shapes"),
+        ("sampler", "", "[pool.batch([0, self.calls], rng)]", "saved state"),
+        ("augmentation", "", "replace(b, images=b.images.flip(3))", "aligned contours"),
+        ("augmentation", "", "replace(b, images=b.images[:, :1])", "shapes"),
+        ("contour", "", "image[:, :, 0]", "shapes"),
+    ],
+)
+def test_a_broken_part_fails_the_check_for_its_fault(plugin, kind, setup, result, check):
+    registry, contract, method = KINDS[kind]
+    source = TEMPLATE.format(registry=registry, contract=contract, method=method, setup=setup, result=result)
+    assert {verdict.check: verdict.status for verdict in api.verify(plugin(source))}[check] == "failed"
+
+
+def test_the_command_passes_a_sound_part_and_asks_for_a_required_option(cli, plugin):
+    assert cli("verify", "--plugin", plugin(tiny.SHRINK)).out.count("passed") == 5
+    file = plugin(tiny.SHRINK.replace(" = 2.0", ""))
+    outcome = cli("verify", "--plugin", file)
+    assert outcome.status == 1 and "required" in outcome.out
+    assert cli("verify", "--plugin", file, "--set", "Shrink.power=2").status == 0
