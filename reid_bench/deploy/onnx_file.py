@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
 from reid_bench.contracts import Inputs, UserError
 from reid_bench.deploy.preprocessing import preprocessing
@@ -77,10 +78,14 @@ def write_onnx(model: StoredModel, path: Path) -> float:
 
 
 def _noise(model: StoredModel, modality: list[int]) -> dict[str, Tensor]:
-    count, size, generator = len(modality), model.config.image_size, torch.Generator().manual_seed(0)
-    named = {"images": torch.rand(count, 3, *size, generator=generator), "modality": torch.tensor(modality)}
+    """As smooth as a photograph: on white noise, a sound model's activations can overflow."""
+    count, generator = len(modality), torch.Generator().manual_seed(0)
+    coarse = torch.rand(count, 4, 8, 4, generator=generator)
+    field = interpolate(coarse, model.config.image_size, mode="bilinear")
+    images = 0.2 + 0.5 * field[:, 3:] + 0.1 * field[:, :3]
+    named = {"images": images, "modality": torch.tensor(modality)}
     if "contours" in model.needs:
-        named["contours"] = torch.rand(count, 1, *size, generator=generator).round()
+        named["contours"] = ((field[:, 3:] - 0.5).abs() < 0.02).float()
     if "true-attributes" in model.needs:
         named["attributes"] = torch.rand(
             count, len(model.record.attribute_names), generator=generator
@@ -99,6 +104,8 @@ def _difference(model: StoredModel, file: Path) -> float:
         (theirs,) = session.run(None, {name: values.numpy() for name, values in named.items()})
         with torch.no_grad():
             ours = model.encoder(Inputs(named.pop("images"), named.pop("modality"), named, modality.count(0)))
+        if not ours[0].isfinite().all():
+            raise UserError(f"{model.folder}: its features overflow even in PyTorch. Check its training.")
         gaps.append(np.abs(theirs - ours[0].numpy()).max())
     return float(np.max(gaps))
 

@@ -55,7 +55,7 @@ class Site:
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory, _own_cache_and_no_downloads):
+def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     root = trees.manifest(folder / "data", train=4, test=4)
     (folder / "flat.txt").write_text("200")

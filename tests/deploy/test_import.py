@@ -103,6 +103,14 @@ def test_an_existing_folder_is_left_as_it_is(checkpoint):
     assert list(checkpoint.parent.iterdir()) == [checkpoint]
 
 
+def test_another_program_s_index_is_left_as_it_is(checkpoint, tmp_path):
+    (tmp_path / "index.json").write_text('{"mine": 1}')
+    data = DataSpec("manifest", trees.manifest(tmp_path / "data"))
+    with pytest.raises(UserError, match="not a leaderboard's index"):
+        api.import_checkpoint(checkpoint, "pmt", tmp_path / "run", data, changes=SMALL)
+    assert (tmp_path / "index.json").read_text() == '{"mine": 1}'
+
+
 def test_an_import_is_scored_listed_compared_and_fine_tuned(network, checkpoint, tmp_path, cli):
     data, runs = DataSpec("manifest", trees.manifest(tmp_path / "data", train=4)), tmp_path / "runs"
     where = ["--dataset", "manifest", "--root", data.root, "--precision", "fp32"]
