@@ -2,6 +2,7 @@
 
 import shutil
 from functools import partial
+from typing import Any
 
 from benchmarks.speed_jobs import Job, Setting, Work, plain_loop
 from benchmarks.speed_jobs.model_inputs import paper_setup, write_images
@@ -72,7 +73,7 @@ def plain_embedding(setting: Setting) -> Work:
     return _counted(plain_loop.embedding(config, split, setting.device), len(split.test))
 
 
-def _training(name: str, method: str, against: str, tuned: bool, speedup: float, **changes: object) -> Job:
+def _training(name: str, method: str, against: str, tuned: bool, speedup: float, **changes: Any) -> Job:
     return Job(
         name,
         f"training steps of {method.upper()}, batch 64, against {against}",

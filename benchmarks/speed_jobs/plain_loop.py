@@ -83,7 +83,7 @@ def training(config: "Config", split: "Split", device: str, steps: int, *, tuned
             pixels, modality, identity, attributes = (x.to(hardware.device) for x in next(batches))
             images = pixels[:, :3].contiguous(memory_format=layout)
             inputs = Inputs(images, modality, {"contours": pixels[:, 3:]}, len(images) // 2)
-            loss = sum(objective(inputs, Targets(identity, modality, attributes), 0.0).values())
+            loss: Any = sum(objective(inputs, Targets(identity, modality, attributes), 0.0).values())
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

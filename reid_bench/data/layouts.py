@@ -94,7 +94,7 @@ def folders_of(samples: Sequence[Sample], positions: Indices) -> dict[tuple[str,
 
 
 def single_shots(samples: Sequence[Sample], positions: Indices) -> list[Indices]:
-    """Ten draws of one image per person and camera, with the very picks of the AGW and LLCM scripts."""
+    """Ten draws of one image per person and camera, with the very picks of the field's usual scripts."""
     folders = folders_of(samples, positions).values()
     generators = map(random.Random, range(DRAWS))
     return [np.array([generator.choice(images) for images in folders], np.intp) for generator in generators]

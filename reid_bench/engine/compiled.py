@@ -32,5 +32,5 @@ class Compiled:
             log.warning(
                 "training without torch.compile, which failed: %s", str(error).strip().splitlines()[0]
             )
-            self.call = self.model
-            return self.call(inputs)
+        self.call = self.model.forward
+        return self.call(inputs)

@@ -56,8 +56,8 @@ class Entry(BaseModel):
 
 
 class Index(BaseModel):
-    format: Literal[1] = 1
-    entries: list[Entry] = []
+    format: Literal[1]
+    entries: list[Entry]
 
 
 def read_index(out: Path) -> list[Entry]:
@@ -68,7 +68,8 @@ def read_index(out: Path) -> list[Entry]:
         return []
     except ValidationError as error:
         raise UserError(
-            f"{path} is damaged, or from a newer reid-bench. Delete it and run your suites again: "
+            f"{path} is damaged, another program's, or from a newer reid-bench. Move it away and run your "
+ "suites again: "
             "finished runs are kept."
         ) from error
 
@@ -87,4 +88,4 @@ def update_index(out: Path, entries: Iterable[Entry]) -> None:
                 runs = {(run.seed, run.trial): run for run in (*kept, *entry.runs)}
                 known[entry.key] = entry.model_copy(update={"runs": [runs[key] for key in sorted(runs)]})
             with atomic(out / INDEX) as partial:
-                partial.write_text(Index(entries=list(known.values())).model_dump_json(), encoding="utf-8")
+                partial.write_text(Index(format=1, entries=list(known.values())).model_dump_json(), encoding="utf-8")

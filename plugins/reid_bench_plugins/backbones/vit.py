@@ -65,10 +65,14 @@ class ViT(Backbone):
         norm_eps: PositiveFloat = 1e-6,
     ) -> None:
         rates = {"pos_drop_rate": dropout, "proj_drop_rate": dropout, "drop_path_rate": drop_path}
-        net = timm_network(context, "vision_transformer", model, weights, _adapt, **rates)
+        start = "" if weights == "random" and context.pretrained else "skip"  # drawing weights takes seconds
+        net = timm_network(context, "vision_transformer", model, weights, _adapt, weight_init=start, **rates)
         plain = net.cls_token is not None and net.num_prefix_tokens == 1 and not net.no_embed_class
         if not (plain and isinstance(net.norm_pre, nn.Identity) and net.global_pool == "token"):
             raise UserError(f"backbone.model: {model} is not a plain ViT with one class token. Choose one.")
+        if not context.pretrained:  # timm left these two unset
+            nn.init.normal_(net.pos_embed, std=0.02)
+            nn.init.normal_(net.cls_token, std=0.02)
         if depth and depth > len(net.blocks):
             raise UserError(f"backbone.depth: {model} has only {len(net.blocks)} blocks.")
         for layer in net.modules():
