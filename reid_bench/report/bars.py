@@ -9,7 +9,6 @@ from reid_bench.results.tables import Table
 from reid_bench.results.view import short_name
 
 METRICS = ("rank1", "mAP")
-_BLANK = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 
 
 def draw(table: Table, protocols: list[str]) -> Drawing:
@@ -34,7 +33,8 @@ def draw(table: Table, protocols: list[str]) -> Drawing:
 
 
 def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
-    furthest = 1.0
+    baseline = table.baseline.scores if table.baseline else {}
+    base, furthest = baseline[protocol][metric].mean if protocol in baseline else 0.0, 1.0
     for place, row in enumerate(table.rows):
         if protocol not in row.scores:
             panel.text(0, place, " unscored" if row.scores else f" {row.status}", va="center", color=GREY)
@@ -46,10 +46,8 @@ def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
             panel.errorbar(mean, place, xerr=margin, color="black", linewidth=0.9, capsize=2)
         if row is table.baseline:
             panel.axvline(mean, color=GREY, linestyle="--", linewidth=0.8)
-        end = min(mean + (margin or 0), 100)
-        panel.annotate(
-            f"{mean:.1f}", (end, place), (4, 0), textcoords="offset points", va="center", bbox=_BLANK
-        )
+        end = max(min(mean + (margin or 0), 100), base)  # the number stays clear of the dashed line
+        panel.annotate(f"{mean:.1f}", (end, place), (4, 0), textcoords="offset points", va="center")
         furthest = max(furthest, end)
     panel.set_xlim(0, 1.18 * furthest)
     panel.set_xticks([tick for tick in panel.get_xticks() if tick <= min(100, 1.18 * furthest)])
