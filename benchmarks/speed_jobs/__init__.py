@@ -18,7 +18,7 @@ class Setting:
     device: str
 
 
-Work = Callable[[], object]  # is timed. It may return a dict of figures to print, such as its mAP
+Work = Callable[[], object]  # is timed. It may return a dict of figures to print, such as `images`
 Side = Callable[[Setting], Work]  # loads what the work needs, untimed
 
 
@@ -30,10 +30,10 @@ class Job:
     baseline: Side | None = None
     prepare: Callable[[Setting], object] | None = None  # writes the inputs, in a process of its own
     speedup: float | None = None  # target: at least this many times as fast as the baseline
+    gpu_speedup: float | None = None  # the target on a GPU, if it is another
     memory_share: float | None = None  # target: the work adds at most this share of what the baseline's adds
     seconds: float | None = None  # target: at most this long
     peak_gb: float | None = None  # target: the process's peak memory
-    images: int = 0  # per call of the work, for a rate
     warmups: int = 1
     repeats: int = 5
     only_when_named: bool = False

@@ -42,7 +42,10 @@ def main() -> None:
     usual = [name for name, job in jobs.items() if not job.only_when_named]
     names = [] if arguments.jobs else usual
     for word in arguments.jobs:
-        if not (chosen := [word] if word in jobs else [name for name in usual if name.startswith(word)]):
+        starting = [name for name in jobs if name.startswith(word)]
+        if not (
+            chosen := [word] if word in jobs else [name for name in starting if name in usual] or starting
+        ):
             parser.error(f"no job '{word}'. Choose from: {', '.join(jobs)}.")
         names += chosen
     results = [_run(jobs[name], arguments.device, arguments.repeats) for name in names]
@@ -61,8 +64,8 @@ def _run(job: Job, device: str, repeats: int | None) -> Result:
     speedup = baseline.seconds / ours.seconds if baseline else None
     share = ours.added_gb / baseline.added_gb if baseline and baseline.added_gb else None
     targets = {}
-    if job.speedup:
-        targets[f"{job.speedup:g}x"] = speedup is not None and speedup >= job.speedup
+    if target := job.gpu_speedup if job.gpu_speedup and device != "cpu" else job.speedup:
+        targets[f"{target:g}x"] = speedup is not None and speedup >= target
     if job.memory_share:
         targets[f"{job.memory_share:g} of the memory"] = share is not None and share <= job.memory_share
     if job.seconds:

@@ -50,14 +50,15 @@ def _measure(name: str, step: Step, setting: Setting, repeats: int | None) -> Me
         gpu_peak = _wait_for_gpu(setting.device)
         times.append(time.perf_counter() - begun)
     median = statistics.median(times)
+    figures = dict(figures) if isinstance(figures, dict) else {}
     return Measurement(
         seconds=median,
         cpu_seconds=(sum(os.times()[:4]) - cpu) / len(times),
-        images_per_second=job.images / median,
+        images_per_second=figures.pop("images", 0) / median,
         peak_gb=_peak_gb(),
         added_gb=_peak_gb() - loaded,
         gpu_peak_gb=gpu_peak,
-        figures=figures if isinstance(figures, dict) else {},
+        figures=figures,
     )
 
 

@@ -1,6 +1,7 @@
 """Jobs: training and embedding at paper scale, from image files. Pass `--device cuda` for a GPU."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -47,8 +48,6 @@ def plain_training(method: str, tuned: bool, setting: Setting) -> Work:
 
 def our_embedding(setting: Setting) -> Work:
     """With an empty cache each time, so hashing and decoding the files count."""
-    from dataclasses import replace
-
     from reid_bench.engine.assemble import assemble
     from reid_bench.engine.embed import Encoder, embed
     from reid_bench.engine.feed import feeds
@@ -86,7 +85,7 @@ def _training(name: str, method: str, against: str, tuned: bool, speedup: float,
 
 
 JOBS = [
-    _training("train-agw", "agw", "a plain fp32 loop", False, 5),
+    replace(_training("train-agw", "agw", "a plain fp32 loop", False, 5), gpu_speedup=2),
     _training("train-agw-autocast", "agw", "that loop with autocast and channels-last", True, 1.3),
     _training("train-gsmen", "gsmen", "a plain fp32 loop", False, 3),
     _training("train-daemcl", "daemcl", "a plain fp32 loop", False, 3),

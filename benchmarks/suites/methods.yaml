@@ -8,3 +8,4 @@ tables:
       PMT: {method: pmt}
       DAEMCL: {method: daemcl}
       GSMEN: {method: gsmen}
+      Combined: {method: combined}

@@ -1,6 +1,6 @@
 """The index of an output folder: from each table's rows to their runs, or to the reason for a skip."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -69,23 +69,30 @@ def read_index(out: Path) -> list[Entry]:
     except ValidationError as error:
         raise UserError(
             f"{path} is damaged, another program's, or from a newer reid-bench. Move it away and run your "
- "suites again: "
+            "suites again: "
             "finished runs are kept."
         ) from error
 
 
-def update_index(out: Path, entries: Iterable[Entry]) -> None:
+def update_index(out: Path, entries: Sequence[Entry]) -> None:
     """A row's new setup replaces its old one. With the same setup, new seeds and trials join the old."""
     from filelock import FileLock
 
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         with FileLock(out / ".index.lock"):
-            known = {entry.key: entry for entry in read_index(out)}
+            # The same data under another root has moved or was copied, and its rows go with it.
+            roots = {(entry.dataset, entry.fingerprint): entry.root for entry in entries if entry.fingerprint}
+            known = {}
+            for entry in read_index(out):
+                entry.root = roots.get((entry.dataset, entry.fingerprint), entry.root)
+                known[entry.key] = entry
             for entry in entries:
                 old = known.get(entry.key)
                 kept = old.runs if old and old.setup == entry.setup and not entry.skipped else []
                 runs = {(run.seed, run.trial): run for run in (*kept, *entry.runs)}
                 known[entry.key] = entry.model_copy(update={"runs": [runs[key] for key in sorted(runs)]})
             with atomic(out / INDEX) as partial:
-                partial.write_text(Index(format=1, entries=list(known.values())).model_dump_json(), encoding="utf-8")
+                partial.write_text(
+                    Index(format=1, entries=list(known.values())).model_dump_json(), encoding="utf-8"
+                )

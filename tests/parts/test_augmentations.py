@@ -86,3 +86,23 @@ def test_the_third_view_adds_one_channel_of_each_visible_image():
         for view, source in zip(batch.images[COUNT:], IMAGES[::2], strict=True)
     ]
     assert set(channels) == {0, 1, 2}
+
+
+def test_affine_without_a_range_changes_nothing_and_with_one_moves_the_contour_too():
+    torch.testing.assert_close(augmented("Affine", zoom=0, lean=0, shift=0).images, IMAGES)
+    batch = augmented("Affine")
+    assert touched(batch).all()
+    torch.testing.assert_close(batch.maps["contours"], batch.images[:, :1])
+
+
+def test_channel_mix_is_a_weighted_mean_of_the_channels():
+    grey = augmented("ChannelMix", probability=1).images[::2, 0].flatten(1)
+    weights = torch.linalg.lstsq(IMAGES[::2].flatten(2).mT, grey[:, :, None]).solution[:, :, 0]
+    torch.testing.assert_close(weights.sum(dim=1), torch.ones(COUNT // 2))
+    assert weights.min() > 0 and set(weights.argmax(dim=1).tolist()) == {0, 1, 2}
+
+
+def test_gamma_takes_one_power_for_each_image():
+    powers = (augmented("Gamma", probability=1, strength=0.5).images.log() / IMAGES.log()).flatten(1).log()
+    assert powers.std(dim=1).max() < 1e-4
+    assert -0.5 <= powers.min() < -0.3 and 0.3 < powers.max() <= 0.5

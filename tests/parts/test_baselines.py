@@ -1,4 +1,4 @@
-"""The parts of AGW, CAJ and PMT against values worked out with loops."""
+"""The parts of AGW, CAJ, PMT and Combined against values worked out with loops."""
 
 import numpy as np
 import pytest
@@ -80,3 +80,15 @@ def test_agw_has_non_local_blocks_after_the_last_two_and_three_blocks():
     )
     places = [name for name, layer in backbone.named_modules() if isinstance(layer, NonLocal)]
     assert places == [f"stages.{s}.layers.{b}.1" for s, b in [(2, 2), (2, 3), (3, 3), (3, 4), (3, 5)]]
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_cross_modality_contrast_is_a_softmax_over_the_other_modality(batch):
+    unit, terms = batch.normed / np.linalg.norm(batch.normed, axis=1, keepdims=True), []
+    for anchor, person, side in zip(unit, batch.identity, batch.modality, strict=True):
+        others = batch.modality != side
+        chances = softmax(unit[others] @ anchor / 0.1)[batch.identity[others] == person]
+        terms += [-np.log(chances).mean()] if len(chances) else []
+    assert batch.terms(part(LOSSES, "CrossModalityContrast"))["contrast"] == pytest.approx(
+        np.mean(terms), rel=1e-4
+    )

@@ -61,6 +61,7 @@ def test_equal_rows_train_once_across_suites(people, tmp_path):
 def test_a_copy_of_the_dataset_reuses_its_runs_and_a_changed_image_does_not(people, tmp_path):
     first, copy = tiny.run_row("B", people, tmp_path / "runs"), shutil.copytree(people, tmp_path / "copy")
     assert tiny.run_row("B", copy, tmp_path / "runs") == first
+    assert {row["root"] for row in api.leaderboard(tmp_path / "runs").rows()} == {str(copy)}
     trees.picture(copy / "images/cam1/p01/0.png", 99, False)
     assert tiny.run_row("B", copy, tmp_path / "runs") != first
 

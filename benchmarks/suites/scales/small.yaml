@@ -1,7 +1,7 @@
 # Minutes on a CPU. All methods share one optimiser and one number of steps.
 set:
   image_size: [128, 64]
-  train.steps: 150
+  train.steps: 100
   optimizer: {type: AdamW, lr: 3e-3, weight_decay: 1e-2}
   schedule: {type: cosine, warmup: 0.1}
 

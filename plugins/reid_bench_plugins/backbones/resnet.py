@@ -21,7 +21,8 @@ class ResNet(Backbone):
         model: str = "resnet50.tv_in1k",
         weights: Weights = "pretrained",
         specific_stages: Stages = 1,
-        last_stride: Literal[1, 2] = 1,
+        last_stride: Literal[1, 2] = 1,  # of the fourth group
+        groups: Literal[3, 4] = 4,  # 3 leaves out the fourth, whose features are the most tied to ImageNet
     ) -> None:
         net = timm_network(context, "resnet", model, weights, zero_init_last=False)
         if last_stride == 1:  # timm's output_stride=16 would also dilate, which gives other features
@@ -29,9 +30,14 @@ class ResNet(Backbone):
         # ReLU commutes with max pooling, and after it has a quarter of the work.
         ends = (net.maxpool, net.act1) if type(net.maxpool) is nn.MaxPool2d else (net.act1, net.maxpool)
         stem = GridStage(net.conv1, net.bn1, *ends)
-        groups = [GridStage(*layer) for layer in (net.layer1, net.layer2, net.layer3, net.layer4)]
+        layers = (net.layer1, net.layer2, net.layer3, net.layer4 if groups == 4 else ())
         mean, std = net.pretrained_cfg["mean"], net.pretrained_cfg["std"]
-        super().__init__([stem, *groups], specific_stages=specific_stages, mean=mean, std=std)
+        super().__init__(
+            [stem, *(GridStage(*layer) for layer in layers)],
+            specific_stages=specific_stages,
+            mean=mean,
+            std=std,
+        )
 
     def prepare_for_inference(self) -> None:
         """Folds each BatchNorm into the convolution before it."""

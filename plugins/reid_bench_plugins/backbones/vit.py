@@ -39,8 +39,12 @@ class TokenStage(nn.Module):
     def __init__(self, *layers: nn.Module) -> None:
         super().__init__()
         self.layers = nn.Sequential(*layers)
+        self.attentions: list[Any] = [layer for layer in self.modules() if hasattr(layer, "fused_attn")]
 
     def forward(self, features: FeatureMap) -> FeatureMap:
+        # On a CPU, the fused attention kernel's backward pass is several times slower than plain products.
+        for attention in self.attentions:
+            attention.fused_attn = not (self.training and features.grid.is_cpu)
         tokens = self.layers(torch.cat([features.prefix, features.grid.flatten(2).mT], dim=1))
         return FeatureMap(tokens[:, 1:].mT.unflatten(2, features.grid.shape[2:]), tokens[:, :1])
 
