@@ -76,6 +76,10 @@ def plan(
     return forecast(make_plan(request), device.split(",")[0])
 
 
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | Path | int) else list(given)
+
+
 def _request(
     suite: str | Path,
     data: DataSpec | None,
@@ -89,9 +93,12 @@ def _request(
     precision: Precision,
     out: str | Path,
 ) -> Request:
+    if not isinstance(data, DataSpec | None):
+        raise UserError(f"data must be a DataSpec, such as DataSpec({data!r}).")
+    seeds, trials = _listed(seeds), trials and _listed(trials)
     if not seeds or min(seeds) < 0:
         raise UserError("--seeds: give one or more whole numbers from 0 up, such as 0,1,2.")
-    pairs = list(changes.items() if isinstance(changes, Mapping) else map(parse_change, changes))
+    pairs = list(changes.items() if isinstance(changes, Mapping) else map(parse_change, _listed(changes)))
     if steps is not None:
         pairs.append(("train.steps", steps))
     if precision != "auto":
@@ -101,9 +108,9 @@ def _request(
         anchored(data or DataSpec()),
         Path(out).expanduser(),
         scale,
-        [rows] if isinstance(rows, str) else rows,
+        rows and _listed(rows),
         sorted(set(seeds)),
         trials and sorted(set(trials)),
         pairs,
-        [Path(plugin) for plugin in plugins],
+        [Path(plugin) for plugin in _listed(plugins)],
     )

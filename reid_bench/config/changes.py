@@ -35,6 +35,8 @@ def changed(raw: Raw, changes: Mapping[str, Any]) -> Raw:
         if last == "type" and _is_part(path) and parent.get("type") != value:
             for option in set(parent) - _engine_keys(path[0]):  # they belonged to the old part
                 del parent[option]
+        if key == "train.epochs" and value is not None:
+            parent.pop("steps", None)  # which would take its place
         parent[last] = copy.deepcopy(value)
     return raw
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from reid_bench.config.changes import Raw
 from reid_bench.config.sections import NAMED, SINGLE, Config, PartConfig, registry_of
 from reid_bench.contracts import UserError
@@ -48,8 +50,18 @@ def _filled(place: str, part: PartConfig, defaults: Mapping[str, Mapping[str, An
     }
     # A null stays only where it would be reported as a misspelt option.
     given |= {option: x for option, x in part.options.items() if x is not None or option not in known}
-    options = {name: _absolute(value) for name, value in registry.options(part.type, given, place).items()}
+    filled = registry.options(part.type, given, place)
+    # A default that a record cannot hold, such as a class, is left to the constructor.
+    options = {name: _absolute(value) for name, value in filled.items() if name in given or _storable(value)}
     return type(part)(**{key: getattr(part, key) for key in type(part).model_fields}, **options)
+
+
+def _storable(value: object) -> bool:
+    try:
+        to_json(value)
+    except PydanticSerializationError:
+        return False
+    return True
 
 
 def _absolute(value: Any) -> Any:

@@ -111,6 +111,13 @@ class ScheduleConfig(Section):
     floor: Share = 0.0  # cosine: the last rate, as a share of the highest
     milestones: tuple[Share, ...] = ()  # step: where the rate drops to a tenth
 
+    @model_validator(mode="after")
+    def _all_used(self) -> "ScheduleConfig":
+        unused = "milestones" if self.type == "cosine" else "floor"
+        if getattr(self, unused):
+            raise ValueError(f"a {self.type} schedule has no {unused}. Set it to null, or change the type.")
+        return self
+
 
 class TrainConfig(Section):
     epochs: PositiveInt = 60  # passes over the larger modality

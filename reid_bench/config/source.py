@@ -1,54 +1,65 @@
 """A hash of a part's code, so that an edit reruns the rows that use it."""
 
-import ast
+import dis
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from reid_bench.registry.imports import imported_files
 from reid_bench.storage import digest
 
 
-@cache
+def has_file(kind: type) -> bool:
+    """False for a class from a notebook or an interactive session."""
+    return str(getattr(sys.modules.get(kind.__module__), "__file__", None)).endswith(".py")
+
+
 def source_digest(kind: type) -> str:
-    """Of the part's file and all that it imports, at any depth, from its own package or from beside it."""
+    return _of_files(kind) if has_file(kind) else digest(_described(kind, kind.__module__, set()))
+
+
+@cache  # a later edit on disk does not change the class that was loaded
+def _of_files(kind: type) -> str:
+    """The part's file and all that it imports from its own package or from beside it."""
     home = sys.modules[kind.__module__]
-    if not str(getattr(home, "__file__", None)).endswith(".py"):  # a notebook has only compiled code
-        own = [base for base in kind.__mro__ if base.__module__ == kind.__module__]
-        return digest([_compiled(member) for base in own for member in vars(base).values()])
     start = Path(str(home.__file__))
     root = start.parents[home.__name__.count(".") + (start.stem == "__init__")]
     # Among installed libraries, only the part's own package is the user's.
     package = home.__name__.partition(".")[0] if root.name.endswith("-packages") else None
-    texts, queue = {start: vars(home).get("__source__") or start.read_bytes()}, [start]
-    while queue:
-        file = queue.pop()
-        for name in _imports(texts[file], file.relative_to(root).parts[:-1]):
-            if name and name[0] != "reid_bench" and package in (None, name[0]):
-                for found in (root.joinpath(*name).with_suffix(".py"), root.joinpath(*name, "__init__.py")):
-                    if found not in texts and found.is_file():
-                        texts[found] = found.read_bytes()
-                        queue.append(found)
+    texts = vars(home).get("__sources__") or imported_files(start, root, package)
     return digest(sorted(hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest() for text in texts.values()))
 
 
-def _imports(text: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:
-    """The dotted names that a file may import, also inside its functions."""
-    for node in ast.walk(ast.parse(text)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            above = package[: len(package) + 1 - node.level] if node.level else ()
-            module = [*above, *(node.module.split(".") if node.module else ())]
-            yield module
-            yield from ([*module, alias.name] for alias in node.names)
+def _described(value: Any, home: str, seen: set[int]) -> Any:
+    """A notebook keeps only compiled code: this follows it to the functions, classes and values it uses."""
+    if isinstance(value, str | bytes | int | float | Path | None):
+        return repr(value)
+    if id(value) in seen:
+        return None
+    within = seen | {id(value)}
 
+    def each(values: Any) -> list[Any]:
+        return [_described(item, home, within) for item in values]
 
-def _compiled(member: Any) -> Any:
-    code = getattr(member, "__code__", member)
-    if inspect.iscode(code):
-        return [code.co_code.hex(), code.co_names, [_compiled(value) for value in code.co_consts]]
-    return repr(member) if isinstance(member, str | int | float | tuple) else None
+    if isinstance(value, tuple | list | dict):
+        return each(value.items() if isinstance(value, dict) else value)
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, each(value)))
+    if isinstance(value, property) or hasattr(value, "__wrapped__"):
+        return each([value.fget if isinstance(value, property) else value.__wrapped__])
+    if inspect.iscode(value):
+        names = [step.argval for step in dis.get_instructions(value) if step.opname == "LOAD_GLOBAL"]
+        used = [vars(sys.modules[home]).get(name) for name in names]
+        return [value.co_code.hex(), value.co_names, *each([*value.co_consts, *used])]
+    if inspect.isfunction(value) and value.__module__ == home:
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        return each([value.__code__, value.__defaults__, value.__kwdefaults__, *closure])
+    if inspect.isclass(value) and value.__module__ == home:
+        members = [x for name, x in vars(value).items() if callable(x) or not name.startswith("__")]
+        return each([*value.__bases__, *members])
+    if inspect.isclass(value) and value.__module__.startswith("reid_bench_"):
+        return source_digest(value)
+    return each([value.tolist()]) if hasattr(value, "tolist") else getattr(value, "__qualname__", None)

@@ -7,6 +7,11 @@ import torch
 from torch import Tensor
 
 
+def to_device(values: Tensor, device: torch.device) -> Tensor:
+    """From the CPU, without waiting for CUDA. On MPS that would read memory that was already freed."""
+    return values.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else values.to(device)
+
+
 @dataclass(frozen=True)
 class Inputs:
     """All that a model sees: never an identity."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from reid_bench.contracts.data import Features, Indices, Modality
 from reid_bench.contracts.part import Part
-from reid_bench.contracts.tensors import Embedding, Targets
+from reid_bench.contracts.tensors import Embedding, Targets, to_device
 
 Side = Literal["visible", "infrared", "both"]
 Embed = Callable[[Indices], Features]
@@ -54,7 +54,7 @@ class Batch:
     generator: torch.Generator
 
     def on_device(self, values: Tensor) -> Tensor:
-        return values.to(self.images.device, non_blocking=True)
+        return to_device(values, self.images.device)
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> Tensor:
         """[B,1,1,1] on the device."""

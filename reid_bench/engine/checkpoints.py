@@ -39,9 +39,10 @@ class Checkpoints:
     def load(self) -> dict[str, Any] | None:
         if not self.path.exists():
             return None
+        content = io.BytesIO(self.path.read_bytes())  # a fault in reading is not damage, and stops the run
         try:
-            state: dict[str, Any] = torch.load(self.path, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError, ValueError, pickle.UnpicklingError):
+            state: dict[str, Any] = torch.load(content, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, ValueError, pickle.UnpicklingError):
             log.warning("%s is damaged, so this run starts again from its first step.", self.path)
             return None
         return state

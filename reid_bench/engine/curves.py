@@ -51,9 +51,11 @@ class Curves:
             names, values.tolist(), values.isfinite().tolist(), strict=True
         ):
             if not finite:
-                raise Diverged(
-                    f"the loss term {name} is {value} at step {step - len(self.pending) + age + 1}"
-                )
+                cause = f"the loss term {name} is {value} at step {step - len(self.pending) + age + 1}"
+                terms = self.pending[age].values()
+                if len(terms) > 1 and not any(term.isfinite() for term in terms):
+                    cause += ", as are all others: the weights diverged. Lower the rate, or try `verify`"
+                raise Diverged(cause)
             series.setdefault(f"loss/{name}", []).append(value)
         speed = len(self.pending) * images_per_step / max(time.monotonic() - self.since, 1e-9)
         means = {name: sum(each) / len(each) for name, each in series.items()}

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import AttributeSource, Backbone, Embedding, Features, Indices, Inputs, Modality
+from reid_bench.contracts.tensors import to_device
 from reid_bench.engine.feed import Feed
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.model import Model
@@ -25,12 +26,25 @@ class _Oracle(AttributeSource):
         return inputs.extras["attributes"], {}
 
 
+def _copied(model: Model) -> Model:
+    """A part may keep tensors of its last training step, such as attention, which `deepcopy` refuses."""
+    detached = {}
+    queue: list[object] = [vars(part) for part in model.modules()]
+    while queue:
+        kept = queue.pop()
+        if isinstance(kept, dict | list | tuple):
+            queue += kept.values() if isinstance(kept, dict) else kept
+        elif isinstance(kept, Tensor) and not kept.is_leaf:
+            detached[id(kept)] = kept.detach().clone()
+    return copy.deepcopy(model, detached)
+
+
 class Encoder(nn.Module):
     """A frozen, faster copy of a model that gives unit features, with the config's flip averaging."""
 
     def __init__(self, model: Model, config: Config, *, oracle: bool = False) -> None:
         super().__init__()
-        self.model = copy.deepcopy(model).eval()
+        self.model = _copied(model).eval()
         self.flip = config.test.flip
         self.image_size = config.image_size
         self.reads_true_attributes = oracle or "true-attributes" in config.needs()
@@ -76,7 +90,7 @@ def embed(
             features, extras = encoder(
                 feed.inputs(padded, hardware.device, true_attributes=encoder.reads_true_attributes)
             )
-            there = torch.from_numpy(rows).to(hardware.device, non_blocking=True)
+            there = to_device(torch.from_numpy(rows), hardware.device)
             for name, values in (extras | {"": features}).items():
                 if name not in outputs:
                     outputs[name] = values.new_empty(len(positions), values.shape[1])

@@ -11,6 +11,7 @@ from torch import Tensor
 from reid_bench.config.identity import part_digest
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Context, Indices, Inputs, Modality, Pixels, Sample, Split
+from reid_bench.contracts.tensors import to_device
 from reid_bench.data.cache import contour_maps, decoded_images
 from reid_bench.data.fingerprint import file_digest
 from reid_bench.engine.assemble import build_part
@@ -43,13 +44,11 @@ class Feed:
         if true_attributes:
             extras["attributes"] = self.true_attributes(positions, images.device)
         visible = int(np.count_nonzero(modality == Modality.VISIBLE))
-        return Inputs(
-            images, torch.from_numpy(modality).to(images.device, non_blocking=True), extras, visible
-        )
+        return Inputs(images, to_device(torch.from_numpy(modality), images.device), extras, visible)
 
     def true_attributes(self, positions: Indices, device: torch.device) -> Tensor:
         assert self.attributes is not None
-        return self.attributes()[torch.from_numpy(positions)].to(device, non_blocking=True)
+        return to_device(self.attributes()[torch.from_numpy(positions)], device)
 
 
 def feeds(config: Config, split: Split, context: Context) -> tuple[Feed, Feed]:
@@ -91,7 +90,4 @@ def report_coverage(label: str, feed: Feed) -> None:
 
 
 def _floats(pixels: Pixels, device: torch.device) -> Tensor:
-    data = torch.from_numpy(pixels)
-    if device.type == "cuda":
-        data = data.pin_memory()
-    return data.to(device, non_blocking=device.type == "cuda").permute(0, 3, 1, 2).float().div_(255)
+    return to_device(torch.from_numpy(pixels), device).permute(0, 3, 1, 2).float().div_(255)

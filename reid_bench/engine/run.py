@@ -11,7 +11,7 @@ from reid_bench.engine import cost
 from reid_bench.engine.checkpoints import CHECKPOINT
 from reid_bench.engine.curves import Point
 from reid_bench.engine.embed import Encoder, embed
-from reid_bench.engine.feed import feeds, report_coverage
+from reid_bench.engine.feed import Feed, feeds, report_coverage
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.lineage import exposure, inherited, trained_before
 from reid_bench.engine.provenance import provenance
@@ -71,14 +71,17 @@ def carry_out(run: Run, split: Split, folder: Path, hardware: Hardware, team: Te
         }
 
     seconds = train(trainer, training, folder, run.label, validate) if trainer.steps else 0.0
-    if not team.leads:
-        return
+    team.led(lambda: _finish(run, split, folder, trainer, test, seconds))
+
+
+def _finish(run: Run, split: Split, folder: Path, trainer: Trainer, test: Feed, seconds: float) -> None:
+    config, model, hardware, team = run.config, trainer.model, trainer.hardware, trainer.team
     steps, identities = trainer.step, trainer.pool.people
     seen = {split.train[images[0][0]].identity for images in trainer.pool.images if steps}
     trained_on = sorted(seen.union(trained_before(config, run.data, split)))
     exposures, origin = inherited(config)
     trainer.optimizer.zero_grad()
-    del trainer
+    trainer.optimizer.state.clear()
 
     scored = score_model(model, config, split, test, hardware, run.seed)
     save_weights(model, folder)

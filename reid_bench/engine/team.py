@@ -1,16 +1,17 @@
 """The processes that train one run together under `torchrun`. A lone process is a team of one."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
 from torch import distributed as dist
 
-from reid_bench.contracts import Embedding
+from reid_bench.contracts import Embedding, UserError
 
 T = TypeVar("T")
 _PATIENCE = timedelta(days=7)  # the others wait while the leader fills a cache or scores
@@ -53,6 +54,20 @@ class Team:
             dist.broadcast_object_list(values, group=self.control)
         return values[0]
 
+    def led(self, work: Callable[[], T]) -> T:
+        """The leader does the work, and every process gets its result or its failure."""
+        if not self.leads:
+            failure, result = self.from_leader((False, cast(T, None)))
+            if failure:
+                raise RuntimeError("the leading process failed")
+            return result
+        try:
+            result = work()
+        except Exception:
+            self.from_leader((True, None))
+            raise
+        return self.from_leader((False, result))[1]
+
     def anyone(self, flag: bool) -> bool:
         if self.size == 1:
             return flag
@@ -88,12 +103,19 @@ def launched_in_team() -> bool:
 
 
 def own_device(requested: str) -> str:
-    """Under `torchrun`, each process takes the GPU of its local rank."""
-    if launched_in_team() and requested in ("auto", "cuda"):
-        return (
-            f"cuda:{os.environ['LOCAL_RANK']}" if requested == "cuda" or torch.cuda.is_available() else "cpu"
+    """Under `torchrun`, each process takes the GPU of its local rank, among all or among those listed."""
+    if not launched_in_team():
+        return requested
+    rank, listed = int(os.environ["LOCAL_RANK"]), requested.split(",")
+    if requested == "cpu" or (requested == "auto" and not torch.cuda.is_available()):
+        return "cpu"
+    if requested in ("auto", "cuda"):
+        return f"cuda:{rank}"
+    if rank >= len(listed):
+        raise UserError(
+            f"--device {requested}: list a GPU for each process on this machine, as cuda:2,cuda:3."
         )
-    return requested
+    return listed[rank].strip()
 
 
 @cache

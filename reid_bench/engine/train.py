@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from reid_bench.engine.checkpoints import Checkpoints
@@ -17,7 +18,7 @@ from reid_bench.progress import log, progress
 def train(trainer: Trainer, feed: Feed, folder: Path, label: str, validate: Callable[[], Point]) -> float:
     """Trains to the last step. Returns the seconds spent, earlier attempts included."""
     team, config, checkpoints = trainer.team, trainer.config, Checkpoints(folder)
-    state = team.from_leader(checkpoints.load() if team.leads else None) or {"curves": [], "seconds": 0.0}
+    state = team.led(checkpoints.load) or {"curves": [], "seconds": 0.0}
     if "trainer" in state:
         trainer.load_state_dict(state.pop("trainer"))
         log.info("%s: resuming at step %d of %d", label, trainer.step, trainer.steps)
@@ -35,19 +36,20 @@ def train(trainer: Trainer, feed: Feed, folder: Path, label: str, validate: Call
             advance(1)
             step, seconds = trainer.step, time.monotonic() - started
             stopping = team.anyone(bool(signals))
-            saving = stopping or team.anyone(team.leads and checkpoints.due(seconds / step * trainer.steps))
+            # After the last step it saves however long the run was, so that scoring can fail or be stopped.
+            length = seconds / step * trainer.steps if step < trainer.steps else 0.0
+            saving = stopping or team.anyone(team.leads and checkpoints.due(length))
             validating = validate_every and step % validate_every == 0
             if saving or validating or step % log_every == 0 or step == trainer.steps:
                 lr = trainer.optimizer.param_groups[0]["lr"]
                 curves.flush(step, lr, 2 * config.batch.people * config.batch.images)
-            if validating and team.leads:
-                curves.add({"step": step, **validate()})
-            if saving and team.leads:
-                checkpoints.save(
-                    {"trainer": trainer.state_dict(), "curves": curves.points, "seconds": seconds}
-                )
+                trainer.check_progress()
+            if validating:
+                curves.add({"step": step, **team.led(validate)})
+            if saving:
+                state = {"trainer": trainer.state_dict(), "curves": curves.points, "seconds": seconds}
+                team.led(partial(checkpoints.save, state))
             if stopping:
-                team.anyone(True)  # nobody leaves before the leader has saved
                 log.info("%s: saved at step %d of %d", label, step, trainer.steps)
                 raise Interrupted(signals[0] if signals else signal.SIGTERM)
     if signals:

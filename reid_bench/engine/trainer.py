@@ -11,6 +11,7 @@ from reid_bench.config.sections import Config
 from reid_bench.contracts import Batch, Context, Features, Indices, Inputs, Split, Targets
 from reid_bench.engine.assemble import assemble, build_part
 from reid_bench.engine.compiled import Compiled, worth_compiling
+from reid_bench.engine.curves import Diverged
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
 from reid_bench.engine.hardware import Hardware
@@ -20,6 +21,8 @@ from reid_bench.engine.seeding import derived, seed_globals
 from reid_bench.engine.supply import context_for, training_pool, training_steps
 from reid_bench.engine.team import Team
 from reid_bench.engine.weights import load_weights
+
+FIRST_SCALE = 2.0**12  # of the loss in fp16. Each step with a gradient that is not finite halves it
 
 
 class Trainer:
@@ -45,7 +48,9 @@ class Trainer:
         ]
         hardware.place(self.objective.train())
         self.optimizer = build_optimizer(config.optimizer, self.objective, hardware.device)
-        self.scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
+        self.scaler = torch.GradScaler(
+            hardware.device.type, FIRST_SCALE, enabled=hardware.precision == "fp16"
+        )
         if worth_compiling(config.train, hardware.device, self.steps):
             self.objective.compiled = Compiled(self.model)
         self.forward: nn.Module = self.objective
@@ -71,15 +76,21 @@ class Trainer:
         self.scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         if self.config.train.clip:
             self.scaler.unscale_(self.optimizer)
-            nn.utils.clip_grad_norm_(self.objective.parameters(), self.config.train.clip, foreach=True)
+            nn.utils.clip_grad_norm_(self.objective.parameters(), self.config.train.clip)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.step += 1
         return {name: term.detach() for name, term in terms.items()}
 
+    def check_progress(self) -> None:
+        """In fp16 a step with a bad gradient is skipped, so a finite loss does not show that it trains."""
+        hopeless = max(0.5, FIRST_SCALE * 0.5**self.steps)
+        if self.scaler.is_enabled() and self.scaler.get_scale() <= hopeless:
+            raise Diverged("the gradient is not finite, step after step. Try `verify`, or --precision fp32")
+
     def _next_batch(self, feed: Feed) -> Indices:
         if not self.plan:
-            self.plan = self.team.from_leader(self._plan_epoch(feed) if self.team.leads else [])
+            self.plan = self.team.led(lambda: self._plan_epoch(feed))
         return self.plan.pop(0)
 
     def _plan_epoch(self, feed: Feed) -> list[Indices]:

@@ -45,7 +45,9 @@ def _from_signature(part: type) -> type[Options]:
     constructor = next(vars(base)["__init__"] for base in part.__mro__ if "__init__" in vars(base))
     own = not getattr(constructor, "__module__", "builtins").startswith(("builtins", "torch."))
     parameters = list(inspect.signature(constructor).parameters.values())[1:] if own else []
-    takes_context = bool(parameters) and parameters[0].kind is not inspect.Parameter.KEYWORD_ONLY
+    takes_context = bool(parameters) and (
+        parameters[0].name.strip("_") in ("context", "ctx", "") or "Context" in str(parameters[0].annotation)
+    )
     hints = typing.get_type_hints(constructor, include_extras=True) if own else {}
     fields: dict[str, Any] = {
         option.name: (hints.get(option.name, Any), _field(option))

@@ -5,16 +5,17 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from reid_bench.contracts.errors import UserError
+from reid_bench.registry.imports import imported_files
 from reid_bench.storage import digest
 
-FILE_MODULE_PREFIX = "reid_bench_file_"
+_loaded: dict[Path, bytes] = {}  # each plugin file and each file beside it, as it was when last run
 
 
 @cache
@@ -34,18 +35,59 @@ def load_plugin(path: Path | str) -> None:
     file = Path(path).expanduser().resolve()
     if not file.is_file():
         raise UserError(f"plugin {path}: no such file. Give the path of a Python file.")
-    name, source = FILE_MODULE_PREFIX + digest(str(file)), file.read_bytes()
-    if getattr(sys.modules.get(name), "__source__", None) == source:
-        return
-    _forget(name)
-    module = sys.modules[name] = type(sys)(name)
-    module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # it may import the files beside it
     with _importing(str(path)):
-        # Compiled from the source: cached bytecode would hide an edit made within the same second.
-        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-    vars(module)["__source__"] = source
+        sources = imported_files(file, file.parent)
+        name = _module_name(file)
+        if getattr(sys.modules.get(name), "__sources__", None) == sources:
+            return
+        _refuse_namesakes(file, sources)
+        if any(_loaded.get(each, text) != text for each, text in sources.items()):
+            _unload(sources.keys())
+        _loaded.update(sources)
+        _forget(name)
+        module = sys.modules[name] = type(sys)(name)
+        module.__file__ = str(file)
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))  # it may import the files beside it
+        importlib.invalidate_caches()
+        exec(compile(sources[file], file, "exec", dont_inherit=True), vars(module))
+    vars(module)["__sources__"] = sources
+
+
+def _file_of(name: str) -> Path | None:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return Path(file) if file else None
+
+
+def _module_name(file: Path) -> str:
+    """Its own, so that a plugin which imports this one shares it, unless another module has that name."""
+    if file.stem in sys.modules:
+        free = _file_of(file.stem) == file
+    else:
+        found = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+        free = file.stem.isidentifier() and (found is None or found.origin == str(file))
+    return file.stem if free else f"reid_bench_file_{digest(str(file))}"
+
+
+def _refuse_namesakes(plugin: Path, sources: Iterable[Path]) -> None:
+    """Python keeps one module of a name, so a plugin would silently get another folder's file."""
+    names = {file.name: file for file in sources if file != plugin and file.parent == plugin.parent}
+    for other in _loaded:
+        if names.get(other.name, other) != other and other.exists():
+            raise UserError(
+                f"plugin {plugin} imports {names[other.name]}, but {other} is loaded. Rename one."
+            )
+
+
+def _unload(files: Collection[Path]) -> None:
+    for name in [
+        name for name, module in sys.modules.items() if "__file__" in getattr(module, "__dict__", ())
+    ]:
+        if (file := _file_of(name)) in files:
+            _forget(name)
+            del sys.modules[name]
+            # Cached bytecode would hide an edit made within the same second.
+            Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
 
 
 def _forget(module: str) -> None:
@@ -62,7 +104,9 @@ def _importing(plugin: str) -> Iterator[None]:
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if frame.name == "<module>"]
+        theirs = [
+            frame for frame in frames if frame.name == "<module>" and not isinstance(error, SyntaxError)
+        ]
         place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         raise UserError(
             f"plugin {plugin} failed to import: {type(error).__name__}: {error}{place}"

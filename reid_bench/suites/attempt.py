@@ -19,7 +19,11 @@ from reid_bench.engine.team import Team
 from reid_bench.progress import log
 from reid_bench.results.records import LOG, RECORD, write_record
 from reid_bench.storage import CannotWrite, writing
-from reid_bench.suites.preflight import is_done
+from reid_bench.suites.preflight import is_done, outcome
+
+
+class DeviceLost(UserError):
+    """After a fault in a kernel, CUDA refuses all further work from that process."""
 
 
 def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait: bool) -> bool:
@@ -41,11 +45,18 @@ def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait:
     return True
 
 
-def record_failure(run: Run, folder: Path, cause: str, details: str = "") -> None:
+def _record_failure(run: Run, folder: Path, cause: str, details: str = "") -> None:
     with writing(folder / LOG), (folder / LOG).open("a", encoding="utf-8") as file:
         file.write(details)
     write_record(folder, run.record(status="failed", error=cause))
     log.error("%s: failed: %s. See %s", run.label, cause.rstrip("."), folder / LOG)
+
+
+def fail_unless_ended(run: Run, folder: Path, cause: str, details: str = "") -> None:
+    """For a run whose process has gone. Another process may have taken it over, or finished it."""
+    with ExitStack() as stack:
+        if _claim(stack, run, folder, wait=False) and outcome(folder) is None:
+            _record_failure(run, folder, cause, details)
 
 
 def _claim(stack: ExitStack, run: Run, folder: Path, wait: bool) -> bool:
@@ -73,9 +84,15 @@ def _try(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -
         raise
     except Exception as error:
         if team.leads:
-            record_failure(run, folder, _cause(error), traceback.format_exc())
+            _record_failure(run, folder, _cause(error), traceback.format_exc())
         if not team.all_failed():
             raise
+        try:
+            hardware.wait()
+        except RuntimeError as lost:
+            raise DeviceLost(
+                f"{run.label} left {hardware.device} unusable. Mend it, or leave it out."
+            ) from lost
     else:
         log.info("%s: done in %.0f s", run.label, time.monotonic() - started)
 
@@ -83,6 +100,8 @@ def _try(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -
 def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return "out of memory. Lower batch.people, batch.images or image_size, or use more devices"
+    if type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+        return "torch.compile failed. Use --set train.compile=false"
     first_line = next(iter(str(error).splitlines()), "")
     return first_line if isinstance(error, UserError | Diverged) else f"{type(error).__name__}: {first_line}"
 

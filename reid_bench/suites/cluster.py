@@ -2,13 +2,14 @@
 
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from reid_bench.contracts import UserError
 from reid_bench.progress import log, progress
 from reid_bench.results.records import RECORD
-from reid_bench.suites.attempt import record_failure
+from reid_bench.storage import atomic
+from reid_bench.suites.attempt import fail_unless_ended
 from reid_bench.suites.preflight import outcome
 from reid_bench.suites.task import Task, start_worker
 
@@ -32,38 +33,49 @@ def run_on_cluster(
 ) -> None:
     """Submits and waits. The jobs go on if this process is stopped. `cluster` may be submitit's `local`."""
     executor = _executor(tasks[0], device, options, cluster)
-    for task in tasks:
+    queued = _queued() if cluster == "slurm" else set()
+    marks = {task.run.id: task.out / "slurm" / f"{task.run.id}.job" for task in tasks}
+    earlier = {marks[task.run.id].read_text(): task for task in tasks if marks[task.run.id].exists()}
+    waiting = {name: task for name, task in earlier.items() if name in (queued or ())}
+    new = [task for task in tasks if task not in waiting.values()]
+    for task in new:
         if (record := outcome(task.out / task.run.id)) and record.status == "failed":
             (task.out / task.run.id / RECORD).unlink(missing_ok=True)
     try:
-        jobs = executor.map_array(_Job(), tasks, [device] * len(tasks))
+        jobs = executor.map_array(_Job(), new, [device] * len(new)) if new else []
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[0]
-        raise UserError(
-            f"Slurm refused the jobs ({cause}). Change the request with --slurm KEY=VALUE."
-        ) from error
-    log.info("submitted %d jobs, from %s on. They go on if you stop this command.", len(jobs), jobs[0].job_id)
-    waiting = {job.job_id: (job, task) for job, task in zip(jobs, tasks, strict=True)}
-    with progress("waiting for the jobs", len(jobs)) as advance:
+        raise UserError(f"Slurm refused the jobs ({cause}). Change them with --slurm KEY=VALUE.") from error
+    for job, task in zip(jobs, new, strict=True):
+        with atomic(marks[task.run.id]) as partial:
+            partial.write_text(job.job_id)
+        waiting[job.job_id] = task
+    log.info("%d jobs, %d of them new. They go on if you stop this command.", len(waiting), len(jobs))
+    _wait(waiting, _queued if cluster == "slurm" else lambda: {job.job_id for job in jobs if not job.done()})
+
+
+def _wait(waiting: dict[str, Task], unfinished: Callable[[], set[str] | None]) -> None:
+    pause = 1.0
+    with progress("waiting for the jobs", len(waiting)) as advance:
         while waiting:
-            time.sleep(1 if cluster == "local" else 10)
-            for name in _ended([job for job, _ in waiting.values()], cluster):
-                job, task = waiting.pop(name)
+            time.sleep(pause := min(30.0, pause * 1.1))
+            left = unfinished()
+            for name in [] if left is None else waiting.keys() - left:
+                task = waiting.pop(name)
+                logs = (task.out / "slurm").glob(f"{name}_0_log.err")
+                details = "".join(file.read_text(errors="replace") for file in logs)
+                fail_unless_ended(
+                    task.run, task.out / task.run.id, f"job {name} ended without a result", details
+                )
                 advance(1)
-                folder = task.out / task.run.id
-                if outcome(folder) is None:
-                    folder.mkdir(exist_ok=True)
-                    record_failure(task.run, folder, f"job {name} ended without a result", job.stderr() or "")
 
 
-def _ended(jobs: list[Any], cluster: str) -> list[str]:
-    if cluster == "local":
-        return [job.job_id for job in jobs if job.done()]
-    # submitit would ask sacct, which knows nothing on a cluster without accounting.
-    queue = subprocess.run(
-        ["squeue", "--me", "--noheader", "--array", "--format=%i"], capture_output=True, text=True
-    )
-    return [] if queue.returncode else [job.job_id for job in jobs if job.job_id not in queue.stdout.split()]
+def _queued() -> set[str] | None:
+    """The user's jobs that wait or run. submitit would ask sacct, which needs the cluster's accounting."""
+    queue = subprocess.run(["squeue", "--me", "-h", "--array", "-o", "%i"], capture_output=True, text=True)
+    if queue.returncode:
+        log.warning("squeue failed: %s", queue.stderr.strip())
+    return None if queue.returncode else set(queue.stdout.split())
 
 
 def _executor(task: Task, device: str, options: Mapping[str, Any], cluster: str) -> Any:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from reid_bench.config.source import has_file
 from reid_bench.contracts import UserError
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
+from reid_bench.engine.run import Run
 from reid_bench.engine.team import Team, join_team, launched_in_team, own_device
 from reid_bench.progress import log
 from reid_bench.results.index import update_index
-from reid_bench.suites.attempt import attempt
+from reid_bench.suites.attempt import DeviceLost, attempt
 from reid_bench.suites.cluster import run_on_cluster
 from reid_bench.suites.plan import Plan
 from reid_bench.suites.task import Task
@@ -20,6 +22,8 @@ Executor = Literal["local", "slurm"]
 
 def team_for(device: str, jobs: int, executor: Executor) -> Team:
     """Checks the choice of devices, and joins the other processes if `torchrun` started this one."""
+    if executor not in ("local", "slurm") or jobs < 1:
+        raise UserError("the executor is 'local' or 'slurm', and there is at least one job.")
     if executor == "slurm" and jobs > 1:
         raise UserError("--jobs is for one machine. On Slurm, use --slurm array_parallelism=N.")
     if launched_in_team() and (jobs > 1 or executor != "local"):
@@ -40,17 +44,36 @@ def execute(
     if not pending:
         return
     tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins)) for run in pending]
+    if executor == "slurm" or jobs > 1:
+        _refuse_notebook_parts(pending)
     with on_stop_signal(interrupt):
         if executor == "slurm":
             run_on_cluster(tasks, device, slurm)
         elif jobs > 1:
             run_in_workers(tasks, worker_devices(device, jobs))
         else:
-            here = worker_devices(own_device(device), 1)[0]
-            for wait in (False, True):  # runs that another process holds are left to the end
-                pending = [
-                    run
-                    for run in pending
-                    if not attempt(run, plan.splits[run.trial], plan.out, here, team, wait=wait)
-                ]
+            _run_here(plan, tasks, worker_devices(own_device(device), 1)[0], team)
     team.anyone(True)
+
+
+def _run_here(plan: Plan, tasks: list[Task], device: str, team: Team) -> None:
+    queue = [(task, False) for task in tasks]  # with whether to wait for it
+    while queue:
+        task, wait = queue.pop(0)
+        try:
+            if not attempt(task.run, plan.splits[task.run.trial], plan.out, device, team, wait=wait):
+                queue.append((task, True))  # another process holds it: leave it to the end
+        except DeviceLost:
+            if team.size > 1:
+                raise
+            run_in_workers([task for task, _ in queue], [device])
+            return
+
+
+def _refuse_notebook_parts(runs: list[Run]) -> None:
+    for run in runs:
+        for place, part in run.config.classes().items():
+            if not has_file(part):
+                raise UserError(
+                    f"{place}: other processes cannot load {part.__name__}. Put it in a plugin file."
+                )

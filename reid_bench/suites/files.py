@@ -61,6 +61,12 @@ class MethodFile(Section):
                 raw = changed(raw, changes or {})
         return raw
 
+    def replaced_by(self, scale_name: str, scale: ScaleFile) -> list[str]:
+        """The method's sections that the scale overrides, unless its `when` attends to that scale."""
+        sections = dict.fromkeys(key.partition(".")[0] for key in scale.set)
+        heeded = self.control or scale_name in self.when
+        return [] if heeded else [section for section in sections if section in (self.model_extra or {})]
+
 
 def built_in(folder: str) -> dict[str, Path]:
     """`folder` is empty for suites, or `methods` or `scales`."""

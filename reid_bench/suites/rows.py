@@ -14,7 +14,7 @@ from reid_bench.progress import log
 from reid_bench.registry import BACKBONES
 from reid_bench.registry.options import checked
 from reid_bench.results.index import Sweep
-from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, locate, read_method
+from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, built_in, locate, read_method
 from reid_bench.suites.inherit import only_scores, with_start
 
 
@@ -66,6 +66,14 @@ def _table_rows(
             if not (method_name := row.method or table.method):
                 raise UserError("it has no method. Give the row or its table a `method`.")
             methods[label] = read_method(locate(method_name, "method", folder))
+    for method_name, method in {
+        given[label].method or table.method: x for label, x in methods.items()
+    }.items():
+        if method_name not in built_in("methods") and (lost := method.replaced_by(scale_name, scale)):
+            log.warning(
+                "the %s scale replaces %s of %s. To keep them, put them under `when: {%s: ...}` there.",
+                scale_name, ", ".join(lost), method_name, scale_name,
+            )  # fmt: skip
     mixed = len({given[label].method or table.method for label in given if not methods[label].control}) > 1
     for label, row in given.items():
         method = methods[label]
@@ -104,6 +112,11 @@ def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], scale: ScaleFil
             if key == "train.steps" and only_scores(rows[index].raw):
                 continue
             with in_row(rows[index].label):
+                sweep = rows[index].sweep
+                if sweep and f"{sweep.key}.".startswith(f"{key.removesuffix('.type')}."):
+                    raise UserError(
+                        f"--set {key} would undo its sweep of {sweep.key}. Leave it out with --rows."
+                    )
                 raws[index] = changed(raws[index], {key: value})
         if left := [rows[index].label for index in open_rows if index not in fitting]:
             log.warning(

@@ -22,7 +22,8 @@ class Task:
     out: Path
     plugins: tuple[Path, ...]
 
-    def __call__(self, device: str) -> None:
+    def __call__(self, device: str, wait: bool = True) -> bool:
+        """False if another process holds the run and `wait` is off."""
         run = self.run
         for plugin in self.plugins:
             load_plugin(plugin)
@@ -33,7 +34,7 @@ class Task:
             raise UserError(
                 f"{run.label}: a plugin or the data changed while it was queued. Run the command again."
             )
-        attempt(run, split, self.out, device, Team(), wait=True)
+        return attempt(run, split, self.out, device, Team(), wait=wait)
 
 
 def start_worker() -> None:

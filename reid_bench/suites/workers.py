@@ -9,8 +9,8 @@ import torch
 
 from reid_bench.contracts import UserError
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
-from reid_bench.suites.attempt import record_failure
-from reid_bench.suites.preflight import is_done
+from reid_bench.progress import progress
+from reid_bench.suites.attempt import DeviceLost, fail_unless_ended
 from reid_bench.suites.task import Task, start_worker
 
 
@@ -23,57 +23,61 @@ def worker_devices(device: str, jobs: int) -> list[str]:
 
 
 def run_in_workers(tasks: list[Task], devices: list[str]) -> None:
-    queue, devices = list(tasks), devices[: len(tasks)]
+    queue, devices = [(task, False) for task in tasks], devices[: len(tasks)]  # with whether to wait for it
     threads = max(1, torch.get_num_threads() // max(1, len(devices)))
     context = multiprocessing.get_context("spawn")
-    processes: list[BaseProcess] = []
-    busy: dict[Connection, tuple[BaseProcess, str, Task]] = {}
+    workers: dict[Connection, tuple[BaseProcess, str]] = {}
+    busy: dict[Connection, Task] = {}
 
-    def start(device: str) -> None:
+    def start(device: str) -> Connection:
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, device, threads))
         process.start()
         theirs.close()
-        processes.append(process)
-        busy[ours] = (process, device, queue.pop(0))
-        ours.send(busy[ours][2])
+        workers[ours] = (process, device)
+        return ours
+
+    def give_work(pipe: Connection) -> None:
+        pipe.send(queue[0])
+        busy[pipe] = queue.pop(0)[0]
 
     try:
         for device in devices:
-            start(device)
-        while busy:
-            ready = wait(list(busy))
-            for pipe in [pipe for pipe in busy if pipe in ready]:
-                process, device, task = busy.pop(pipe)
-                try:
-                    mistake = pipe.recv()
-                except (EOFError, ConnectionError):
-                    _record_death(process, task)
+            give_work(start(device))
+        with progress("runs", len(tasks)) as advance:
+            while busy:
+                ready = wait(list(busy))
+                for pipe in [pipe for pipe in busy if pipe in ready]:
+                    task, (process, device) = busy.pop(pipe), workers[pipe]
+                    ended, alive = _answer(pipe, process, task)
+                    queue += [(task, True)] * (not ended)  # another process holds it: leave it to the end
+                    advance(ended)
                     if queue:
-                        start(device)
-                    continue
-                if mistake:
-                    raise UserError(mistake)
-                if queue:
-                    busy[pipe] = (process, device, queue.pop(0))
-                    pipe.send(busy[pipe][2])
-                else:
-                    pipe.close()
+                        give_work(pipe if alive else start(device))
+                    else:
+                        pipe.close()
     finally:
         with on_stop_signal(lambda number: None):
-            for process in processes:
+            for process, _ in workers.values():
                 process.terminate()  # a training saves and stops
-            for process in processes:
+            for process, _ in workers.values():
                 process.join()
 
 
-def _record_death(process: BaseProcess, task: Task) -> None:
-    process.join()
-    folder, code = task.out / task.run.id, process.exitcode or 0
-    if not is_done(folder):
+def _answer(pipe: Connection, process: BaseProcess, task: Task) -> tuple[bool, bool]:
+    """Whether the run has ended, and whether its worker is still alive."""
+    try:
+        answer = pipe.recv()
+    except (EOFError, ConnectionError):
+        process.join()
+        code = process.exitcode or 0
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
-        folder.mkdir(exist_ok=True)
-        record_failure(task.run, folder, f"its process {how}" + ", perhaps for lack of memory" * (code == -9))
+        cause = f"its process {how}" + ", perhaps for lack of memory" * (code == -9)
+        fail_unless_ended(task.run, task.out / task.run.id, cause)
+        return True, False
+    if isinstance(answer, str):
+        raise UserError(answer)
+    return answer, True
 
 
 def _serve(pipe: Connection, device: str, threads: int) -> None:
@@ -82,12 +86,12 @@ def _serve(pipe: Connection, device: str, threads: int) -> None:
     try:
         with on_stop_signal(interrupt):
             while True:
-                task = pipe.recv()
+                task, may_wait = pipe.recv()
                 try:
-                    task(device)
+                    pipe.send(task(device, may_wait))
+                except DeviceLost:
+                    return
                 except UserError as mistake:
                     pipe.send(str(mistake))
-                else:
-                    pipe.send(None)
     except (EOFError, ConnectionError, KeyboardInterrupt):  # no more work, or the parent has gone
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

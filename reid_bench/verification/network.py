@@ -91,11 +91,12 @@ def saved_state(subject: Subject) -> None:
     (model, _), (copy, _) = subject.model(), subject.model(seed=1)
     inputs = _inputs(subject, EVEN[1])
     _backward(model, inputs)
+    encoder = Encoder(model, subject.config)
     copy.load_state_dict(model.state_dict())
     features = _features(model, inputs)
     require(alike(features, _features(copy, inputs)), UNSAVED)
     with torch.no_grad():
-        frozen = Encoder(model, subject.config)(inputs)[0]
+        frozen = encoder(inputs)[0]
     require(
         alike(frozen, torch.nn.functional.normalize(features)), "prepare_for_inference changes the features."
     )

@@ -86,3 +86,11 @@ def test_editing_a_file_that_a_plugin_imports_is_another_run(plugin, tmp_path):
         load_plugin(plugin(source))
         found.append(identity("losses.c=Shrink"))
     assert found[0] != found[1]
+
+
+def test_epochs_replace_an_earlier_number_of_steps():
+    assert changed({"train": {"steps": 100}}, {"train.epochs": 3}) == {"train": {"epochs": 3}}
+
+
+def test_a_value_that_looks_like_a_date_stays_text():
+    assert parse_change("backbone.model=2024-13-45") == ("backbone.model", "2024-13-45")

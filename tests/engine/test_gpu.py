@@ -1,3 +1,4 @@
+import json
 import signal
 
 import children
@@ -72,3 +73,16 @@ def test_a_step_never_waits_for_the_gpu(people, tmp_path, row):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(term.is_cuda and term.isfinite() for term in terms.values())
+
+
+def test_a_compiled_training_follows_the_plain_one(people, tmp_path, caplog):
+    curves = []
+    for compiled in ("false", "true"):
+        changes = [f"train.compile={compiled}", "optimizer.lr=1e-4"]
+        folder = tiny.run_row(
+            "B+CGS+CEM", people, tmp_path / compiled, *changes, device="cuda", precision="fp32", steps=12
+        )
+        lines = (folder / "curves.jsonl").read_text().splitlines()
+        curves.append([json.loads(line)["loss/triplet/triplet"] for line in lines])
+    assert "without torch.compile" not in caplog.text
+    assert curves[1] == pytest.approx(curves[0], rel=0.05)

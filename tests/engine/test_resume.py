@@ -53,6 +53,12 @@ def test_a_stop_signal_saves_the_step_that_it_came_in(undisturbed, processes, pe
     assert tiny.same_weights(only_run(tmp_path), expected)
 
 
+def test_a_checkpoint_that_cannot_be_read_just_now_is_not_given_up(tmp_path):
+    (tmp_path / "checkpoint.pt").mkdir()
+    with pytest.raises(IsADirectoryError):
+        Checkpoints(tmp_path).load()
+
+
 def test_a_damaged_checkpoint_is_named_and_not_used(tmp_path, caplog):
     (tmp_path / "checkpoint.pt").write_bytes(b"PK\x03\x04 and no more")
     assert Checkpoints(tmp_path).load() is None

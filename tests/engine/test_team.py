@@ -36,15 +36,23 @@ def test_two_processes_give_the_gradient_of_one(processes, people, tmp_path):
 
 def test_two_processes_give_one_score_and_outlive_a_failed_row(processes, people, tmp_path):
     (tmp_path / "suite.yaml").write_text(
-        "tables: {T: {method: gsmen, rows: {Bad: {optimizer.lr: 1e30, train.clip: null}, Good: {}}}}"
+        "plugins: [p.py]\ntables: {T: {method: gsmen, rows: "
+        "{Bad: {optimizer.lr: 1e30, train.clip: null}, Planless: {sampler: Planless}, Good: {}}}}"
+    )
+    (tmp_path / "p.py").write_text(  # fails in the leading process alone
+        "from reid_bench import contracts, registry\n"
+        "@registry.SAMPLERS.register_module()\n"
+        "class Planless(contracts.Sampler):\n"
+        "    def plan(self, pool, rng, embed): return []\n"
     )
     arguments = [
-        *tiny.arguments(people, tmp_path / "runs", "Bad,Good", 9),
+        *tiny.arguments(people, tmp_path / "runs", "Bad,Planless,Good", 9),
         "--suite",
         tmp_path / "suite.yaml",
     ]
     calls = [(arguments, tmp_path / str(n), environment) for n, environment in enumerate(ranks())]
     assert together(processes, children.command, calls) == [1, 0]
+    assert "planned no batch" in (tmp_path / "0.out").read_text()
     assert "Good" in (tmp_path / "0.out").read_text()
     assert (tmp_path / "1.out").read_text() == ""
     rows = {row["row"]: row for row in api.leaderboard(tmp_path / "runs").rows()}

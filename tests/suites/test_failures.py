@@ -29,6 +29,8 @@ class Faulty(Loss):
             raise KeyError("lost")
         if self.how == "memory":
             torch.empty(2**55)
+        if self.how == "slope":
+            return {"term": (embedding.pooled * 0).sqrt().mean()}
         if self.how == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         return {"term": embedding.pooled.mean() * (float("nan") if self.how == "nan" else 0.1)}
@@ -117,3 +119,28 @@ def test_a_run_with_a_damaged_record_is_made_again(people, tmp_path):
     scores = tiny.record(folder)["scores"]
     (folder / "record.json").write_text("{")
     assert tiny.record(tiny.run_row("B", people, tmp_path))["scores"] == scores
+
+
+def test_fp16_does_not_score_a_run_whose_steps_were_all_skipped(cli, suite, people, tmp_path):
+    command = [
+        *tiny.arguments(people, tmp_path, "B", 2),
+        "--plugin",
+        tmp_path / "mine.py",
+        "--precision",
+        "fp16",
+    ]
+    outcome = cli(*command, "--set", "losses.bad={type: Faulty, how: slope}")
+    assert outcome.status == 1 and "the gradient is not finite" in outcome.err
+
+
+def test_a_head_that_keeps_a_tensor_of_its_last_step_is_scored(plugin, people, tmp_path):
+    source = (
+        "from reid_bench import contracts, registry\n"
+        "@registry.HEADS.register_module()\n"
+        "class Keeps(contracts.Head):\n"
+        "    def forward(self, features):\n"
+        "        self.last = [features.grid.mean((2, 3))]\n"
+        "        return self.last\n"
+    )
+    folder = tiny.run_row("B", people, tmp_path, "head=Keeps", plugins=plugin(source))
+    assert tiny.record(folder)["status"] == "done"

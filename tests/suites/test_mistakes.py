@@ -15,6 +15,8 @@ CASES = {
     "--set losses.triplt.weight=2": "no 'triplt' to change. Did you mean 'triplet'?",
     "--set losses.triplet.start=1/0": "no share of the training",
     "--set optimiser.lr=1": "no option 'optimiser'. Did you mean 'optimizer'?",
+    "--set schedule.milestones=[0.5]": "a cosine schedule has no milestones",
+    "--suite channels --rows Width --set fusion.width=8": "would undo its sweep of fusion.width",
     "--set optimizer.lr": "write KEY=VALUE",
     "--set image_size=[9999,64]": "less than or equal to 2048",
     "--set head=ClassToken": "ClassToken needs class-token, which no part provides. Set backbone=ViT.",
@@ -69,6 +71,13 @@ def test_a_mistake_in_the_last_row_stops_the_first_from_training(cli, people, tm
     (tmp_path / "s.yaml").write_text("tables: {T: {method: gsmen, rows: {B: {}, C: {head.strips: 2}}}}")
     outcome = cli(*tiny.arguments(people, tmp_path / "runs", "B,C"), "--suite", tmp_path / "s.yaml")
     assert "row 'C': head: no option 'strips'" in outcome.err and not (tmp_path / "runs").exists()
+
+
+def test_a_scale_that_overrides_a_users_method_says_so(cli, people, tmp_path):
+    (tmp_path / "m.yaml").write_text("{backbone: ResNet, optimizer: {lr: 0.5}}")
+    (tmp_path / "s.yaml").write_text("tables: {T: {method: m.yaml, rows: {B: }}}")
+    outcome = cli(*tiny.arguments(people, tmp_path / "runs"), "--suite", tmp_path / "s.yaml")
+    assert "the small scale replaces optimizer of m.yaml" in outcome.err
 
 
 def test_a_plugin_that_fails_to_import_shows_its_own_error(cli, plugin):
