@@ -11,3 +11,7 @@ losses:
 optimizer: {type: SGD, lr: 0.1, backbone_lr_scale: 0.1, weight_decay: 5e-4}
 schedule: {type: step, warmup: 10/81, milestones: [20/81, 50/81]}
 train: {epochs: 81}
+
+when:
+  # The first triplet gradients are so large that Adam would hold the rate down for all of a short run.
+  small: {train.clip: 1}
