@@ -61,7 +61,7 @@ def our_embedding(setting: Setting) -> Work:
     encoder, hardware = Encoder(model, config), Hardware.choose(setting.device)
 
     def work() -> None:
-        shutil.rmtree(cache_folder())
+        shutil.rmtree(cache_folder(), ignore_errors=True)
         embed(encoder, feeds(config, replace(split, train=()), context)[1], hardware)
 
     return _counted(work, len(split.test))

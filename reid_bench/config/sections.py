@@ -124,7 +124,7 @@ class TrainConfig(Section):
     steps: NonNegativeInt | None = None  # takes the place of `epochs`
     clip: PositiveFloat | None = None  # of the gradient's norm
     precision: Precision = "auto"
-    compile: bool | None = None  # by default, long trainings on a GPU
+    compile: bool = False
     start_from: Path | None = None  # a run whose weights are fine-tuned
     validate_every: PositiveInt | None = None  # steps; only with --split val
 

@@ -4,16 +4,9 @@ from collections.abc import Callable
 
 import torch
 
-from reid_bench.config.sections import TrainConfig
 from reid_bench.contracts import Embedding, Inputs
 from reid_bench.engine.model import Model
 from reid_bench.progress import log
-
-FEWEST_STEPS = 10_000
-
-
-def worth_compiling(train: TrainConfig, device: torch.device, steps: int) -> bool:
-    return device.type == "cuda" and steps >= FEWEST_STEPS if train.compile is None else train.compile
 
 
 class Compiled:
@@ -24,7 +17,8 @@ class Compiled:
         self.call: Callable[[Inputs], Embedding] | None = None
 
     def __call__(self, inputs: Inputs) -> Embedding:
-        self.call = self.call or self._compile(inputs)
+        if self.call is None:
+            self.call = self._compile(inputs)
         torch.compiler.cudagraph_mark_step_begin()
         return self.call(inputs)
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Batch, Context, Features, Indices, Inputs, Split, Targets
 from reid_bench.engine.assemble import assemble, build_part
-from reid_bench.engine.compiled import Compiled, worth_compiling
+from reid_bench.engine.compiled import Compiled
 from reid_bench.engine.curves import Diverged
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
@@ -51,7 +51,7 @@ class Trainer:
         self.scaler = torch.GradScaler(
             hardware.device.type, FIRST_SCALE, enabled=hardware.precision == "fp16"
         )
-        if worth_compiling(config.train, hardware.device, self.steps):
+        if config.train.compile:
             self.objective.compiled = Compiled(self.model)
         self.forward: nn.Module = self.objective
         if self.team.size > 1 and self.steps:

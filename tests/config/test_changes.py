@@ -47,7 +47,7 @@ def test_yaml_reads_numbers_and_keys_as_they_were_typed():
         "losses.a.weight=1",
         "losses.b.margin='0.50'",
         "contour=Canny",  # nothing uses it
-        "train.compile=false",
+        "train.compile=true",
         "losses={b: {type: Triplet, margin: 0.5, weight: 2.0}, a: Identity}",
     ],
 )
