@@ -80,6 +80,7 @@ def _training(name: str, method: str, against: str, tuned: bool, speedup: float,
         partial(plain_training, method, tuned),
         partial(write_images, 32),
         speedup=speedup,
+        warmups=2,  # the heap grows during the first two steps
         repeats=3,
     )
 

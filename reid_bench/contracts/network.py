@@ -22,7 +22,11 @@ class GridStage(nn.Module):
         self.layers = nn.Sequential(*layers)
 
     def forward(self, features: FeatureMap) -> FeatureMap:
-        return FeatureMap.of(self.layers(features.grid))
+        grid = self.layers(features.grid)
+        if grid.requires_grad and grid.stride(1) == 1 and not torch.compiler.is_compiling():
+            # A later part may send back a channels-first gradient, which slows every layer's backward pass.
+            grid.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+        return FeatureMap.of(grid)
 
 
 class Backbone(Part, nn.Module):

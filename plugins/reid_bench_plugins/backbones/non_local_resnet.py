@@ -2,6 +2,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from reid_bench.contracts import Context
 from reid_bench.registry import BACKBONES
@@ -27,8 +28,10 @@ class NonLocal(nn.Module):
         # θ (φᵀ g) equals (θ φᵀ) g without the N x N matrix.
         summary = (phi.unsqueeze(-1) * g.unsqueeze(-2)).mean(dim=(1, 2), keepdim=True)
         attended = (theta.unsqueeze(-1) * summary).sum(dim=-2)
-        restored: Tensor = self.norm(self.restore(attended.permute(0, 3, 1, 2)))
-        return x + restored
+        # As a product, since a convolution from one channel would leave the channels-last layout.
+        restored = linear(attended, self.restore.weight.flatten(1), self.restore.bias)
+        normed: Tensor = self.norm(restored.permute(0, 3, 1, 2))
+        return x + normed
 
 
 @BACKBONES.register_module()

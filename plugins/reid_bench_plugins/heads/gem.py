@@ -10,10 +10,10 @@ def gem(grid: Tensor, power: float, stripes: int = 1) -> list[Tensor]:
 
     Where the height is no multiple of `stripes`, neighbours share a row.
     """
-    rows = grid.relu().float().pow(power).mean(dim=3)
-    height = rows.shape[2]
+    rows = grid.permute(0, 2, 3, 1).relu().float().pow(power).mean(dim=2)  # [B,H,C], as it lies in memory
+    height = rows.shape[1]
     spans = [(n * height // stripes, -(-(n + 1) * height // stripes)) for n in range(stripes)]
-    return [(rows[:, :, top:bottom].mean(dim=2) + 1e-12).pow(1 / power) for top, bottom in spans]
+    return [(rows[:, top:bottom].mean(dim=1) + 1e-12).pow(1 / power) for top, bottom in spans]
 
 
 @HEADS.register_module()
