@@ -36,7 +36,7 @@ class Compiled:
         buffers = [buffer.clone() for buffer in self.model.buffers()]
         try:
             embedding = call(inputs)
-            total = sum(x.sum() for x in (embedding.pooled, embedding.normed, *embedding.extras.values()))
+            total = torch.cat([embedding.pooled, embedding.normed, *embedding.extras.values()], dim=1).sum()
             torch.autograd.grad(
                 total, [x for x in self.model.parameters() if x.requires_grad], allow_unused=True
             )
