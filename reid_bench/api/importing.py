@@ -15,7 +15,7 @@ from reid_bench.deploy import imported
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import conditions
 from reid_bench.registry import IMPORTERS, load_plugin
-from reid_bench.results.index import INDEX, Entry, RunRef, read_index, update_index
+from reid_bench.results.index import Entry, RunRef, read_index, update_index
 from reid_bench.results.records import Record, write_record
 from reid_bench.storage import digest
 from reid_bench.suites.files import locate, read_method, read_scale
@@ -50,8 +50,7 @@ def import_checkpoint(
     if data:
         data, trial = anchored(data), one_trial(data, trial)
         chosen = imported.Trial(data, trial, load_split(data, trial), len(open_dataset(data).trials))
-        if (index := folder.with_name(INDEX)).exists() and not read_index(folder.parent):
-            raise UserError(f"{index} is not a leaderboard's index. Use another --out, such as runs/old.")
+        read_index(folder.parent)  # refuses a file that is not ours, before any work
     with imported.new_run(folder) as staging:
         record = imported.convert(Path(checkpoint).expanduser(), importer, config, staging)
         if chosen:

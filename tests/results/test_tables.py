@@ -38,6 +38,16 @@ def test_one_seed_of_several_trials_has_no_deviation(tmp_path):
     assert "10 of 10 trials, 1 seed" in said(tmp_path)
 
 
+def test_the_same_data_under_another_root_stays_one_table(tmp_path):
+    fake_row(tmp_path, "Base", **REGDB)
+    fake_row(tmp_path, "Other", **REGDB | {"root": "/elsewhere/regdb"})
+    (table,) = leaderboard(tmp_path).tables
+    assert [(row.label, row.entry.root) for row in table.rows] == [
+        ("Base", "/elsewhere/regdb"),
+        ("Other", "/elsewhere/regdb"),
+    ]
+
+
 @pytest.mark.parametrize(
     "unlike",
     [
@@ -46,7 +56,7 @@ def test_one_seed_of_several_trials_has_no_deviation(tmp_path):
         {"steps": 5},
         {"steps": None},
         {"fingerprint": "other"},
-        {"root": "/elsewhere/regdb"},
+        {"root": "/elsewhere/regdb", "fingerprint": "other"},
         {"split": "val"},
         {"scale": "paper"},
         {"conditions": ["reranked"]},
