@@ -34,11 +34,7 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        try:
-            app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
-        except ModuleNotFoundError:
-            continue
-    app.callback()(lambda: None)
+        app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
     return app
 
 
