@@ -73,16 +73,13 @@ def _entry(label: str, folder: Path, config: Config, trial: imported.Trial) -> E
     """Checkpoints of several trials under one label make one row."""
     data, split = trial.data, trial.split
     first = fingerprint(split if trial.of == 1 else load_split(data))
-    return Entry(
+    return Entry.on(
+        data,
+        split,
         suite=TABLE,
         table=TABLE,
         row=label,
-        dataset=data.name,
-        root=str(split.root) if data.root else "",
-        split=data.split,
         fingerprint=first,
-        note=split.note,
-        protocols=[protocol.name for protocol in split.protocols],
         trials=trial.of,
         scale=_SCALE,
         conditions=conditions(config),

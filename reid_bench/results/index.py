@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from reid_bench.contracts.data import DataSpec, Split
 from reid_bench.contracts.errors import UserError
 from reid_bench.contracts.scores import Condition
 from reid_bench.storage import atomic, writing
@@ -49,6 +50,18 @@ class Entry(BaseModel):
     setup: str = ""  # hash of all that defines the row's runs but seed and trial
     runs: list[RunRef] = []
     skipped: str = ""  # the reason and the remedy
+
+    @classmethod
+    def on(cls, data: DataSpec, split: Split, **rest: Any) -> "Entry":
+        """A row on this data. Trained and imported rows must describe it alike."""
+        return cls(
+            dataset=data.name,
+            root=str(split.root) if data.root else "",
+            split=data.split,
+            note=split.note,
+            protocols=[protocol.name for protocol in split.protocols],
+            **rest,
+        )
 
     @property
     def key(self) -> tuple[str, ...]:

@@ -84,19 +84,16 @@ def make_plan(request: Request) -> Plan:
         if not _trains(config):  # it stands beside the trained rows of its table
             beside = zip(rows, resolved, budgets, strict=True)
             budget = next((b for other, c, b in beside if other.table == row.table and _trains(c)), budget)
-        entry = Entry(
+        entry = Entry.on(
+            data,
+            first,
             suite=path.stem,
             table=row.table,
             row=row.label,
             position=row.position,
             baseline=row.baseline,
             sweep=row.sweep,
-            dataset=data.name,
-            root=str(first.root) if data.root else "",
-            split=data.split,
             fingerprint=first_print,
-            note=first.note,
-            protocols=[protocol.name for protocol in first.protocols],
             trials=len(dataset.trials),
             scale=scale_name,
             steps=budget,
