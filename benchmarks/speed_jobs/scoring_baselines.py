@@ -27,8 +27,16 @@ def loop_over_queries(distances: Array, people: Array, cameras: Array) -> dict[s
 
 
 def dense_reranking(features: Features, queries: int) -> Array:
-    """Zhong et al.'s procedure on square matrices, with a loop over images for each step."""
-    distances = 2 - 2 * (features @ features.T)
+    """Zhong et al.'s procedure on square matrices, with a loop over images for each step.
+
+    Like the original, it starts from three matrices of Euclidean distances, which it joins and squares.
+    """
+    asking, shown = features[:queries], features[queries:]
+    within, across, among = (
+        np.sqrt(np.maximum(2 - 2 * left @ right.T, 0))
+        for left, right in ((asking, asking), (asking, shown), (shown, shown))
+    )
+    distances = np.block([[within, across], [across.T, among]]) ** 2
     distances = (distances / distances.max(axis=0)).T  # column-major from here on, as in the original
     order = distances.argsort(axis=1).astype(np.int32)
 

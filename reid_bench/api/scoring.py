@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from reid_bench.contracts import DataSpec, Features, Split, UserError
+import numpy as np
+
+from reid_bench.contracts import DataSpec, Indices, Split, UserError
 from reid_bench.data.folders import Spelling
 from reid_bench.data.people import some
 from reid_bench.data.splits import load_split, one_trial
@@ -31,16 +33,16 @@ def score_sheet(
     features: Path | str, data: DataSpec, *, trial: int | None = None, rerank: bool = False
 ) -> ScoreSheet:
     """As `score`, with what has to be said beside the scores."""
-    split = load_split(data, one_trial(data, trial))
-    rows, condition = _load(Path(features).expanduser(), data.name, split)
-    outcomes = evaluate(split, rows, rerank=rerank)
+    split, path = load_split(data, one_trial(data, trial)), Path(features).expanduser()
+    file = _load(path, data.name, split)
+    outcomes = evaluate(split, file.features, order=_rows(path, file, split), rerank=rerank)
+    condition = file.condition
     if rerank:
         condition = "reranked" if condition == "plain" else f"{condition}, reranked"
     return ScoreSheet({name: outcome.metrics() for name, outcome in outcomes.items()}, condition, split.note)
 
 
-def _load(path: Path, dataset: str, split: Split) -> tuple[Features, str]:
-    """The features in the order of the test images, and the condition that they were made under."""
+def _load(path: Path, dataset: str, split: Split) -> FeatureFile:
     file = read_matlab(path, split.test) if path.suffix.lower() == ".mat" else read_features(path)
     if file.dataset == dataset and (seen := {*file.trained_on} & {sample.identity for sample in split.test}):
         raise UserError(
@@ -49,12 +51,10 @@ def _load(path: Path, dataset: str, split: Split) -> tuple[Features, str]:
         )
     if file.condition != "plain":
         log.warning(f"{path} holds {file.condition} features: do not compare its scores with plain ones.")
-    rows = _rows(path, file, split)
-    in_order = rows == list(range(len(file.paths)))
-    return file.features if in_order else file.features[rows], file.condition
+    return file
 
 
-def _rows(path: Path, file: FeatureFile, split: Split) -> list[int]:
+def _rows(path: Path, file: FeatureFile, split: Split) -> Indices:
     wanted, spelling = {sample.path for sample in split.test}, Spelling(split.root)
     rows: dict[str, int] = {}
     for row, written in enumerate(file.paths):
@@ -72,4 +72,4 @@ def _rows(path: Path, file: FeatureFile, split: Split) -> list[int]:
             f"{path} has no feature for {len(missing):,} of the {len(split.test):,} test images, such as "
             f"{missing[0]}. {remedy}"
         )
-    return [rows[sample.path] for sample in split.test]
+    return np.array([rows[sample.path] for sample in split.test], np.intp)

@@ -11,8 +11,8 @@ from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import some
 from reid_bench.data.resizers import RESIZERS
 from reid_bench.data.store import Store
-from reid_bench.data.threads import in_threads
 from reid_bench.storage import cache_folder, digest
+from reid_bench.threads import in_threads
 
 __all__ = ["Store", "contour_maps", "decoded_images"]
 
@@ -24,7 +24,7 @@ def decoded_images(split: Split, size: tuple[int, int], resizer: str = "area") -
     store, samples = _planned(split, (*size, 3), f"images {resizer}", with_masks=False)
     resize = RESIZERS[resizer].apply
     return store.filled(
-        lambda: in_threads(lambda sample: resize(read_image(split.root / sample.path), size), samples),
+        lambda: in_threads(lambda sample: resize(read_image(split.root / sample.path), size), samples, 32),
         "decoding images",
     )
 

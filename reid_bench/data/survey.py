@@ -10,8 +10,8 @@ from reid_bench.contracts import Modality, Pixels, Sample, Split, UserError
 from reid_bench.data.fingerprint import file_digests
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import some
-from reid_bench.data.threads import in_threads
 from reid_bench.progress import progress
+from reid_bench.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Opened:
 def open_all(root: Path, samples: Sequence[Sample]) -> dict[str, Opened]:
     opened = {}
     with progress("opening images", len(samples)) as advance:
-        for sample, outcome in zip(samples, in_threads(lambda s: _open(root, s), samples), strict=True):
+        for sample, outcome in zip(samples, in_threads(lambda s: _open(root, s), samples, 32), strict=True):
             opened[sample.path] = outcome
             advance(1)
     return opened

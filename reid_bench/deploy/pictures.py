@@ -10,8 +10,8 @@ from reid_bench.config.sections import Config
 from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, UserError
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.resizers import RESIZERS
-from reid_bench.data.threads import in_threads
 from reid_bench.engine.feed import Feed, feed_of
+from reid_bench.threads import in_threads
 
 Image = str | Path | Pixels
 

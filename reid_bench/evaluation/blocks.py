@@ -1,17 +1,47 @@
-"""Cutting a large matrix into blocks of rows."""
+"""Cutting a large matrix into blocks, and working on them in threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from threading import Lock
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
+from reid_bench.contracts import Indices
+from reid_bench.threads import cores, in_threads
+
+T = TypeVar("T")
 Distances = NDArray[np.float32]  # [queries, gallery], never negative
 
-IN_CACHE = 1 << 18  # entries of a block that is passed over several times
+IN_CACHE = 1 << 19  # entries of a block that is passed over several times
 IN_MEMORY = 1 << 25  # entries of a block of distances: tall enough for a fast matrix product
+
+_limiting = Lock()  # the BLAS's number of threads belongs to the whole process
 
 
 def blocks(rows: int, width: int, entries: int) -> Iterator[slice]:
     """Slices that cover `rows`, each with about that many entries and at least one row."""
     step = max(1, entries // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def compact(indices: Indices) -> Indices | slice:
+    """A slice for consecutive indices, which picks them without a copy."""
+    if len(indices) and (np.diff(indices) == 1).all():
+        return slice(indices[0], indices[-1] + 1)
+    return indices
+
+
+def multiply_tiles(work: Callable[[T], None], tiles: Iterable[T]) -> None:
+    """Takes the place of the BLAS's own threads, which would idle while a product is scaled and stored."""
+    with _limiting:
+        threads = max((library["num_threads"] for library in _blas().info()), default=cores())
+        with _blas().limit(limits=1):
+            list(in_threads(work, list(tiles), most=threads))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,8 +1,6 @@
 """Scores test features under every protocol of a split."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -17,18 +15,21 @@ from reid_bench.evaluation.nearest import Ranking, nearest, ranked
 from reid_bench.evaluation.neighbours import Neighbourhood
 from reid_bench.evaluation.vectors import Vectors
 from reid_bench.progress import log, progress
+from reid_bench.threads import in_threads
 
 __all__ = ["VERSION", "Ranking", "evaluate", "nearest", "ranked"]
 
-VERSION = 1  # part of every run's id: raise it with any change that can move a score
+VERSION = 2  # part of every run's id: raise it with any change that can move a score
 COLLAPSED = 1e-5  # a squared distance that is hardly more than the rounding of single precision
 
 Score = Callable[[int, slice, Distances], None]  # a draw's number, some of its queries, their distances
 
 
-def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[str, QueryScores]:
-    """Each protocol's outcome, re-ranked or not. `features` has a row for each of `split.test`."""
-    if features.ndim != 2 or len(features) != len(split.test):
+def evaluate(
+    split: Split, features: Features, *, order: Indices | None = None, rerank: bool = False
+) -> dict[str, QueryScores]:
+    """Each protocol's outcome. `order` gives each test image's row of `features`, if that is not its own."""
+    if features.ndim != 2 or len(features if order is None else order) != len(split.test):
         raise UserError(
             f"the features have the shape {features.shape}. Give one row for each of the "
             f"{len(split.test):,} test images."
@@ -37,7 +38,7 @@ def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[
     draws = [draw for _, draw in trials]
     if rerank:
         reranking.refuse_too_large(draws, features.shape[1])
-    vectors, labels = Vectors(features, lambda row: split.test[row].path), Labels(split.test)
+    vectors, labels = Vectors(features, lambda row: split.test[row].path, order), Labels(split.test)
     _warn_if_collapsed(split, vectors, labels)
 
     scorers = [Scorer(labels, protocol, draw.gallery) for protocol, draw in trials]
@@ -58,22 +59,22 @@ def evaluate(split: Split, features: Features, *, rerank: bool = False) -> dict[
 def _plain(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:
     """Draws with the same queries share one product, against all of their galleries."""
 
-    def score_draw(rows: slice, distances: Distances, number: int, columns: Indices) -> None:
-        for part in blocks(len(distances), len(columns), IN_CACHE):
-            among_all = slice(rows.start + part.start, rows.start + part.stop)
-            score(number, among_all, distances[part].take(columns, axis=1, mode="wrap"))
+    def score_part(start: int, distances: Distances, columns: dict[int, Indices], part: slice) -> None:
+        for number, gallery in columns.items():
+            among_all = slice(start + part.start, start + part.stop)
+            score(number, among_all, distances[part].take(gallery, axis=1, mode="wrap"))
 
     groups: dict[bytes, list[int]] = {}
     for number, draw in draws.items():
         groups.setdefault(draw.queries.tobytes(), []).append(number)
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        for numbers in groups.values():
-            queries = draws[numbers[0]].queries
-            images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
-            columns = [np.searchsorted(images, draws[number].gallery) for number in numbers]
-            for rows in blocks(len(queries), len(images), IN_MEMORY):
-                distances = vectors.between(queries[rows], images)
-                list(pool.map(partial(score_draw, rows, distances), numbers, columns))
+    for numbers in groups.values():
+        queries = draws[numbers[0]].queries
+        images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
+        columns = {number: np.searchsorted(images, draws[number].gallery) for number in numbers}
+        for rows in blocks(len(queries), len(images), IN_MEMORY):
+            distances = vectors.between(queries[rows], images)
+            parts = list(blocks(len(distances), len(images), 4 * IN_CACHE))
+            list(in_threads(partial(score_part, rows.start, distances, columns), parts))
 
 
 def _reranked(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:

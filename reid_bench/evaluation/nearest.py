@@ -23,20 +23,19 @@ class Ranking:
 
 def smallest(distances: Distances, top: int) -> tuple[Indices, Distances]:
     """The columns and values of each row's `top` smallest entries, in order. Ties go by column."""
-    top = min(top, distances.shape[1])
+    width = distances.shape[1]
+    top = min(top, width)
     columns = np.empty((len(distances), top), np.intp)
-    for rows in blocks(len(distances) if top else 0, distances.shape[1], IN_CACHE):
-        block = distances[rows].view(np.int32)  # in the same order, and quicker to partition
-        limit = np.partition(block, top - 1, axis=1)[:, top - 1, None]
-        found = np.flatnonzero(block <= limit)
-        if len(found) > len(block) * top:  # entries tie at the limit: keep the first of them
-            row = found // block.shape[1]
-            found = found[np.argsort((row << 32) | block.ravel()[found], kind="stable")]
-            found = found[np.searchsorted(row, np.arange(len(block)))[:, None] + np.arange(top)]
-        columns[rows] = found.reshape(-1, top) % block.shape[1]
-    values = np.take_along_axis(distances, columns, axis=1)
-    order = values.argsort(axis=1, kind="stable")
-    return np.take_along_axis(columns, order, axis=1), np.take_along_axis(values, order, axis=1)
+    for rows in blocks(len(distances) if top else 0, width, IN_CACHE):
+        block = distances[rows].view(np.int32)  # in the same order, and quicker to compare
+        # `top` entries lie at or below the top-th of these groups' minima, and seldom many more.
+        size = max(1, width // (16 * top))
+        minima = block[:, : width - width % size].reshape(len(block), size, -1).min(axis=1)
+        minima.partition(top - 1, axis=1)
+        row, column = np.divmod(np.flatnonzero(block <= minima[:, top - 1, None]), width)
+        order = np.argsort((row << 32) | block[row, column], kind="stable")
+        columns[rows] = column[order[np.searchsorted(row, np.arange(len(block)))[:, None] + np.arange(top)]]
+    return columns, np.take_along_axis(distances, columns, axis=1)
 
 
 def nearest(queries: Features, gallery: Features, top: int) -> tuple[Indices, NDArray[np.float32]]:

@@ -1,7 +1,9 @@
 """Each image's nearest neighbours among the queries and the gallery of a draw."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
 from reid_bench.evaluation.nearest import smallest
 from reid_bench.evaluation.table import MOST_IMAGES, Table
 from reid_bench.evaluation.vectors import Vectors
+from reid_bench.threads import in_threads
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -23,16 +28,22 @@ class Neighbourhood:
     """Keeps what draws have in common: their distances if those fit, and the search within a shared side."""
 
     def __init__(self, vectors: Vectors, draws: Sequence[Draw], top: int) -> None:
-        images = np.unique(np.concatenate([side for draw in draws for side in (draw.queries, draw.gallery)]))
-        stored = len(images) <= MOST_IMAGES
-        self.source = Table(vectors, images) if stored else vectors
-        self._entries = IN_CACHE if stored else IN_MEMORY
+        images = np.concatenate([side for draw in draws for side in (draw.queries, draw.gallery)])
+        self.source = Table(vectors, images) if len(np.unique(images)) <= MOST_IMAGES else vectors
         self._twin, self._top = vectors.twin, top
         self._within: dict[bytes, Neighbours] = {}
 
-    def distances(self, rows: Indices, columns: Indices) -> Iterator[tuple[slice, Distances]]:
-        for part in blocks(len(rows), len(columns), self._entries):
-            yield part, self.source.between(rows[part], columns)
+    def each_block(
+        self, work: Callable[[slice, Distances], T], rows: Indices, columns: Indices
+    ) -> Iterator[T]:
+        """Calls `work` in threads, on a few rows at a time and their distances, which it only reads."""
+
+        def call(start: int, read: Callable[[slice], Distances], part: slice) -> T:
+            return work(slice(start + part.start, start + part.stop), read(part))
+
+        for tall in blocks(len(rows), len(columns), IN_MEMORY):
+            parts = list(blocks(tall.stop - tall.start, len(columns), IN_CACHE))
+            yield from in_threads(partial(call, tall.start, self.source.reader(rows[tall], columns)), parts)
 
     def of(self, draw: Draw) -> Neighbours:
         """Images are numbered through the queries and then the gallery."""
@@ -50,11 +61,10 @@ class Neighbourhood:
         return _stack([upper, lower], first[place])
 
     def _search(self, rows: Indices, columns: Indices) -> Neighbours:
-        found = [
-            Neighbours(*smallest(block, self._top), block.max(axis=1))
-            for _, block in self.distances(rows, columns)
-        ]
-        return _stack(found, slice(None))
+        def search(_: slice, block: Distances) -> Neighbours:
+            return Neighbours(*smallest(block, self._top), block.max(axis=1))
+
+        return _stack(list(self.each_block(search, rows, columns)), slice(None))
 
     def _merge(self, queries: Neighbours, gallery: Neighbours, offset: int) -> Neighbours:
         columns, distances = smallest(np.hstack([queries.distances, gallery.distances]), self._top)

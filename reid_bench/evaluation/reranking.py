@@ -43,12 +43,17 @@ def reranked(neighbourhood: Neighbourhood, draw: Draw) -> Iterator[tuple[slice, 
     codes = (_marks(closest) / np.float32(closest.shape[1])) @ members  # local query expansion, Eq. 11
 
     queries, holders = codes[: len(draw.queries)], codes[len(draw.queries) :].T.tocsr()
-    for rows, original in neighbourhood.distances(draw.queries, draw.gallery):
-        original *= LAMBDA / scale[rows, None]
+
+    def combine(rows: slice, original: Distances) -> tuple[slice, Distances]:
+        final = original * (LAMBDA / scale[rows, None])
         for part, shared in _overlaps(queries[rows], holders):
-            shared /= 2 - shared  # Eq. 10: each code adds up to 1, so the maxima add up to 2 - shared
-            original[part] += (1 - LAMBDA) * (1 - shared)
-        yield rows, original.clip(0, 1, out=original)
+            # Eq. 10. Each code adds up to 1, so the maxima add up to 2 - shared.
+            maxima = np.subtract(2, shared, out=shared)
+            final[part] += 2 * (1 - LAMBDA)
+            final[part] -= np.divide(2 * (1 - LAMBDA), maxima, out=maxima)  # 1 - s/(2 - s) = 2 - 2/(2 - s)
+        return rows, final.clip(0, 1, out=final)
+
+    return neighbourhood.each_block(combine, draw.queries, draw.gallery)
 
 
 def _marks(columns: Indices) -> csr_array:
@@ -79,7 +84,7 @@ def _overlaps(queries: csr_array, holders: csr_array) -> Iterator[tuple[slice, N
     terms = np.diff(holders.indptr)[queries.indices]
     before = np.concatenate([[0], terms.cumsum()])[queries.indptr]  # terms ahead of each query
     work = before[:-1] + np.arange(queries.shape[0]) * holders.shape[1]
-    cuts = np.flatnonzero(np.diff(work // (2 * IN_CACHE), prepend=-1, append=-1))
+    cuts = np.flatnonzero(np.diff(work // IN_CACHE, prepend=-1, append=-1))
     for start, stop in pairwise(cuts.tolist()):
         entries = slice(queries.indptr[start], queries.indptr[stop])
         found = holders[queries.indices[entries]]

@@ -1,36 +1,53 @@
 """Distances between all pairs of some images, computed once."""
 
+from collections.abc import Callable
+from itertools import combinations
+
 import numpy as np
 
 from reid_bench.contracts import Indices
-from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks
-from reid_bench.evaluation.vectors import TILE, Vectors, from_cosines
+from reid_bench.evaluation.blocks import Distances, compact, multiply_tiles
+from reid_bench.evaluation.vectors import Vectors
 
 MOST_IMAGES = 16_384  # which take 1 GiB
 
 
 class Table:
-    """Answers as `Vectors` does, from memory. Only one half of the symmetric product is computed."""
+    """Answers as `Vectors` does, from memory. Only one half of the symmetric product is computed.
+
+    It keeps the order in which `images` first names them, so that a draw's sides are read without a copy.
+    """
 
     def __init__(self, vectors: Vectors, images: Indices) -> None:
-        distinct = np.unique(vectors.twin[images])
-        self._place = np.searchsorted(distinct, vectors.twin)
+        twins = vectors.twin[images]
+        distinct = twins[np.sort(np.unique(twins, return_index=True)[1])]
+        place = np.zeros_like(vectors.twin)
+        place[distinct] = np.arange(len(distinct))
+        self._place = place[vectors.twin]
         self._table = np.empty((len(distinct), len(distinct)), np.float32)
-        tiles = list(blocks(len(distinct), max(vectors.width, 1024), TILE))
-        for number, down in enumerate(tiles):
-            left = vectors.unit(distinct[down])
-            self._table[down, down] = from_cosines(left @ left.T)
-            for across in tiles[:number]:
-                tile = from_cosines(left @ vectors.unit(distinct[across]).T)
-                self._table[down, across], self._table[across, down] = tile, tile.T
-        np.fill_diagonal(self._table, 0)
 
-    def between(self, rows: Indices, columns: Indices) -> Distances:
-        rows, columns = self._place[rows], self._place[columns]
-        distances = np.empty((len(rows), len(columns)), np.float32)
-        for part in blocks(len(rows), len(self._table), IN_CACHE):
-            self._table[rows[part]].take(columns, axis=1, out=distances[part], mode="clip")
-        return distances
+        def fill(sides: tuple[slice, slice]) -> None:
+            down, across = sides
+            rows = distinct[down]
+            self._table[down, across] = tile = vectors.tile(
+                rows, rows if down is across else distinct[across]
+            )
+            if down is not across:
+                self._table[across, down] = tile.T
+
+        tiles = vectors.tiles(len(distinct))
+        multiply_tiles(fill, [*combinations(tiles, 2), *((tile, tile) for tile in tiles)])
+        np.fill_diagonal(self._table, 0)
+        self._table.flags.writeable = False
+
+    def reader(self, rows: Indices, columns: Indices) -> Callable[[slice], Distances]:
+        rows, across = self._place[rows], compact(self._place[columns])
+
+        def read(part: slice) -> Distances:
+            whole = self._table[compact(rows[part])]
+            return whole[:, across] if isinstance(across, slice) else whole.take(across, axis=1, mode="wrap")
+
+        return read
 
     def paired(self, first: Indices, second: Indices) -> Distances:
         return self._table[self._place[first], self._place[second]]

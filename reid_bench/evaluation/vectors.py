@@ -2,54 +2,84 @@
 
 import hashlib
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reid_bench.contracts import Indices, UserError
-from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks
+from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks, compact, multiply_tiles
+from reid_bench.threads import in_threads
 
-TILE = 1 << 21  # entries of the features that are scaled at a time
+TILE = 1 << 21  # entries of the features on each side of one product
 # Features this short, such as attributes, often differ and yet lie equally far from a query. Their
 # distances are rounded from double precision, so that those tie too.
 SHORT = 64
+SAFE_EXPONENT = 30  # products of values this far from 1 neither overflow nor vanish
 
 
 class Vectors:
-    """Checks features and measures between them. It makes no scaled copy of the whole array."""
+    """Checks features and measures between them, without a copy of the whole array.
 
-    def __init__(self, features: NDArray[Any], name: Callable[[int], str]) -> None:
+    Image n has the row `order[n]`, by default the n-th.
+    """
+
+    def __init__(
+        self, features: NDArray[Any], name: Callable[[int], str], order: Indices | None = None
+    ) -> None:
         self.width = features.shape[1]
-        self._features = features
+        self._features, self._order = features, np.arange(len(features)) if order is None else order
         self._precision = np.float64 if self.width <= SHORT else np.float32
-        self._peak = np.empty((len(features), 1), np.float64 if features.itemsize > 4 else self._precision)
-        self._shrink = np.empty((len(features), 1), self._precision)
-        checksums = np.empty(len(features), np.uint32)
-        for rows in blocks(len(features), self.width, IN_CACHE):
-            self._peak[rows] = np.abs(features[rows], dtype=self._peak.dtype).max(1, keepdims=True, initial=0)
-            _refuse_faults(self._peak[rows, 0], rows.start, name)
-            block = self._bounded(rows)
-            self._shrink[rows, 0] = np.vecdot(block, block) ** -0.5
-            checksums[rows] = block.view(np.uint32).sum(axis=1, dtype=np.uint32)
+        count = len(self._order)
+        peak = np.empty((count, 1), np.float64 if features.itemsize > 4 else self._precision)
+        squares, checksums = np.empty(count), np.empty(count, np.uint32)
 
-        self.twin = np.arange(len(features))  # the first row that holds the same vector
+        def direction(images: slice) -> NDArray[Any]:
+            """Scaled to a peak of 1, so that no square overflows and not all of them vanish."""
+            stored = self._stored(images)
+            block: NDArray[Any] = np.abs(stored, dtype=peak.dtype, order="C")
+            peak[images] = block.max(1, keepdims=True, initial=0)
+            _refuse_faults(peak[images, 0], images.start, name)
+            np.divide(stored, peak[images], out=block)
+            block += 0  # -0 becomes 0
+            return block
+
+        def inspect(images: slice) -> None:
+            block = direction(images)
+            squares[images] = np.vecdot(block, block)
+            checksums[images] = block.view(np.uint32).sum(axis=1, dtype=np.uint32)
+
+        list(in_threads(inspect, list(blocks(count, self.width, IN_CACHE // 4)), chunk=16))
+        fraction, exponent = np.frexp(peak[:, 0])
+        self._shift = np.where(np.abs(exponent) > SAFE_EXPONENT, -exponent, 0)
+        lengths = np.ldexp(fraction, exponent + self._shift) * np.sqrt(squares)
+        self._shrink = (1 / lengths).astype(self._precision)
+
+        self.twin = np.arange(count)  # the first image that has the same vector
         _, place, counts = np.unique(checksums, return_inverse=True, return_counts=True)
         seen: dict[bytes, int] = {}
-        for row in np.flatnonzero(counts[place] > 1).tolist():
-            self.twin[row] = seen.setdefault(hashlib.sha256(self._bounded(row).data).digest(), row)
+        for n in np.flatnonzero(counts[place] > 1).tolist():
+            self.twin[n] = seen.setdefault(hashlib.sha256(direction(slice(n, n + 1)).data).digest(), n)
 
-    def _bounded(self, rows: int | slice) -> NDArray[Any]:
-        """Within -1..1, so that no square overflows and not all of them vanish."""
-        block: NDArray[Any] = np.divide(self._features[rows], self._peak[rows], order="C")
-        block += 0  # -0 becomes 0
-        return block
+    def _stored(self, images: Indices | slice) -> NDArray[Any]:
+        return self._features[compact(self._order[images])]
 
-    def unit(self, rows: Indices) -> NDArray[Any]:
-        block: NDArray[Any] = self._features[rows].astype(self._peak.dtype, copy=False)
-        block /= self._peak[rows]
-        block *= self._shrink[rows]
-        return block.astype(self._precision, copy=False)
+    def _values(self, images: Indices) -> NDArray[Any]:
+        block, shift = self._stored(images), self._shift[images, None]
+        return np.ascontiguousarray(np.ldexp(block, shift) if shift.any() else block, self._precision)
+
+    def tiles(self, count: int) -> list[slice]:
+        """An even number of equal ones where there are several, so that threads finish together."""
+        number = -(-count * max(self.width, 1024) // TILE)
+        return list(blocks(count, 1, -(-count // (number + number % 2)) if number > 1 else count))
+
+    def tile(self, rows: Indices, columns: Indices, source: "Vectors | None" = None) -> NDArray[Any]:
+        """As `between`, in one product. Given one array twice, it computes only half."""
+        source = source or self
+        left = source._values(rows)
+        right = left if rows is columns and source is self else self._values(columns)
+        return _distances(left @ right.T, source._shrink[rows, None], self._shrink[columns])
 
     def between(self, rows: Indices, columns: Indices, source: "Vectors | None" = None) -> Distances:
         """From `rows`, of `source` if it is given, to `columns`."""
@@ -59,25 +89,34 @@ class Vectors:
         if repeats:
             columns = distinct
         distances = np.empty((len(rows), len(columns)), np.float32)
-        for down in blocks(len(rows), max(self.width, 1024), TILE):
-            left = (source or self).unit(rows[down])
-            for across in blocks(len(columns), max(self.width, 1024), TILE):
-                distances[down, across] = from_cosines(left @ self.unit(columns[across]).T)
+
+        def fill(tile: tuple[slice, slice]) -> None:
+            distances[tile] = self.tile(rows[tile[0]], columns[tile[1]], source)
+
+        multiply_tiles(fill, product(self.tiles(len(rows)), self.tiles(len(columns))))
         return distances.take(place, axis=1) if repeats else distances
+
+    def reader(self, rows: Indices, columns: Indices) -> Callable[[slice], Distances]:
+        return self.between(rows, columns).__getitem__
 
     def paired(self, first: Indices, second: Indices) -> Distances:
         """From each of `first` to the one at the same place in `second`."""
         distances = np.empty(len(first), np.float32)
-        for pairs in blocks(len(first), self.width, IN_CACHE):
-            distances[pairs] = from_cosines(np.vecdot(self.unit(first[pairs]), self.unit(second[pairs])))
+
+        def fill(pairs: slice) -> None:
+            products = np.vecdot(self._values(first[pairs]), self._values(second[pairs]))
+            distances[pairs] = _distances(products, self._shrink[first[pairs]], self._shrink[second[pairs]])
+
+        list(in_threads(fill, list(blocks(len(first), self.width, IN_CACHE)), chunk=4))
         return distances
 
 
-def from_cosines(cosines: NDArray[Any]) -> NDArray[Any]:
+def _distances(products: NDArray[Any], left_shrink: NDArray[Any], right_shrink: NDArray[Any]) -> NDArray[Any]:
     """2 - 2 cos, in place."""
-    cosines *= -2
-    cosines += 2
-    return cosines.clip(0, 4, out=cosines)
+    products *= -2 * left_shrink
+    products *= right_shrink
+    products += 2
+    return products.clip(0, 4, out=products)
 
 
 def _refuse_faults(peaks: NDArray[Any], start: int, name: Callable[[int], str]) -> None:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from slow_evaluator import as_rows, make_split, random_case, slow_scores
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from reid_bench.contracts import UserError
 from reid_bench.evaluation import evaluate as evaluator
@@ -101,3 +102,30 @@ def test_only_collapsed_features_draw_a_warning(caplog):
     assert not caplog.text
     evaluate(split, at_angles(5, 5, 5.001, 0, 10, 20))
     assert "collapsed: most infrared images" in caplog.text
+
+
+@pytest.mark.parametrize("rerank", [False, True])
+def test_features_in_another_order_and_among_others_score_the_same(rerank):
+    split, features = random_case(3, images=90, width=70)
+    order = np.random.default_rng(0).permutation(120)[:90]
+    saved = np.full((120, 70), np.nan, np.float32)
+    saved[order] = features
+    scores = evaluate(split, saved, order=order, rerank=rerank)["p"]
+    np.testing.assert_allclose(as_rows(scores), slow_scores(split, features, rerank=rerank), 1e-6)
+
+
+def test_features_of_very_different_lengths_in_one_file_score_as_unit_ones():
+    split, features = random_case(4, images=90, width=70)
+    powers = np.random.default_rng(0).integers(-100, 100, (90, 1))
+    scores = evaluate(split, np.ldexp(features, powers))["p"]
+    np.testing.assert_allclose(as_rows(scores), slow_scores(split, features), 1e-6)
+
+
+def test_scoring_leaves_the_features_and_the_blas_threads_as_they_were():
+    split, features = random_case(5, images=90, width=70)
+    before = features.copy()
+    with threadpool_limits(2, "blas"):
+        threads = threadpool_info()
+        evaluate(split, features, rerank=True)
+        assert threadpool_info() == threads
+    assert (features == before).all()

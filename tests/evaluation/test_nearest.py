@@ -4,7 +4,7 @@ from slow_evaluator import random_case, slow_order, squared_distances
 
 from reid_bench.contracts import UserError
 from reid_bench.evaluation import nearest as module
-from reid_bench.evaluation.nearest import nearest, ranked
+from reid_bench.evaluation.nearest import nearest, ranked, smallest
 
 
 @pytest.mark.parametrize("top", [0, 1, 7, 500])
@@ -36,3 +36,14 @@ def test_a_ranking_leaves_out_what_the_protocol_drops(top):
             split.test[i].identity == split.test[query].identity for i in expected
         ]
         np.testing.assert_allclose(ranking.similarity, 1 - distances[query, expected] / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize("levels", [3, 400, 10**6])
+@pytest.mark.parametrize(("width", "top"), [(1013, 1), (1013, 21), (67, 2), (4, 4)])
+def test_the_smallest_of_a_wide_row_are_found_wherever_they_lie(width, top, levels):
+    distances = np.random.default_rng(0).integers(0, levels, (30, width)).astype(np.float32)
+    distances[0].sort()
+    distances[1] = distances[0, ::-1]
+    columns, values = smallest(distances, top)
+    assert columns.tolist() == distances.argsort(axis=1, kind="stable")[:, :top].tolist()
+    assert values.tolist() == np.sort(distances, axis=1)[:, :top].tolist()

@@ -3,7 +3,7 @@ import pytest
 from slow_evaluator import as_rows, make_split, random_case, slow_rerank, slow_scores, squared_distances
 
 from reid_bench.contracts import Unavailable
-from reid_bench.evaluation import neighbours, reranking, table
+from reid_bench.evaluation import neighbours, reranking, vectors
 from reid_bench.evaluation.evaluate import evaluate
 from reid_bench.evaluation.vectors import Vectors
 
@@ -11,7 +11,7 @@ from reid_bench.evaluation.vectors import Vectors
 @pytest.fixture(params=["stored", "stored in small blocks", "streamed"])
 def _every_route(request, monkeypatch):
     if request.param != "stored":
-        monkeypatch.setattr(table, "TILE", 1 << 15)
+        monkeypatch.setattr(vectors, "TILE", 1 << 15)
         monkeypatch.setattr(reranking, "IN_CACHE", 4000)
         monkeypatch.setattr(neighbours, "IN_CACHE", 900)
         monkeypatch.setattr(neighbours, "IN_MEMORY", 900)
