@@ -8,7 +8,8 @@ import pkgutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -16,6 +17,7 @@ from pathlib import Path
 class Setting:
     folder: Path  # scratch space, shared by a job's processes
     device: str
+    held: ExitStack = field(default_factory=ExitStack)  # contexts that last as long as a side's process
 
 
 Work = Callable[[], object]  # is timed. It may return a dict of figures to print, such as `images`

@@ -24,11 +24,12 @@ def _counted(work: Work, images: int) -> Work:
 
 
 def our_training(method: str, setting: Setting, **changes: object) -> Work:
+    from reid_bench.engine.allocator import keeping_memory
     from reid_bench.engine.feed import feeds
-    from reid_bench.engine.hardware import Hardware, tune_process
+    from reid_bench.engine.hardware import Hardware
     from reid_bench.engine.trainer import Trainer
 
-    tune_process()
+    setting.held.enter_context(keeping_memory())  # as in a run
     config, split = paper_setup(method, setting, sampler="RandomSampler", **changes)
     trainer = Trainer(config, split, 0, Hardware.choose(setting.device, config.train.precision))
     feed, _ = feeds(config, split, trainer.context)
@@ -51,11 +52,10 @@ def our_embedding(setting: Setting) -> Work:
     from reid_bench.engine.assemble import assemble
     from reid_bench.engine.embed import Encoder, embed
     from reid_bench.engine.feed import feeds
-    from reid_bench.engine.hardware import Hardware, tune_process
+    from reid_bench.engine.hardware import Hardware
     from reid_bench.engine.supply import context_for
     from reid_bench.storage import cache_folder
 
-    tune_process()
     config, split = paper_setup("agw", setting)
     model, context = assemble(config, context_for(config, split, setting.device))
     encoder, hardware = Encoder(model, config), Hardware.choose(setting.device)

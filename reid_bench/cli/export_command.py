@@ -15,8 +15,5 @@ def command(
     plugin: options.Plugins = None,
 ) -> None:
     """Write a run's model as one ONNX file, checked against PyTorch."""
-    from reid_bench.engine.hardware import tune_process
-
-    tune_process()
     difference = api.export(run, out, plugins=plugin or ())
     print(f"{out}: within {difference:.1e} of PyTorch. Its metadata `preprocessing` describes the inputs.")

@@ -34,9 +34,7 @@ def command(
 ) -> None:
     """Turn a checkpoint from other authors' code into a run."""
     from reid_bench.api.importing import TABLE
-    from reid_bench.engine.hardware import tune_process
 
-    tune_process()
     if root and not dataset:
         raise UserError("--root: say what is in that folder with --dataset, such as --dataset manifest.")
     api.import_checkpoint(

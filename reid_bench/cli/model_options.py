@@ -24,8 +24,5 @@ Moved = Annotated[
 def model_of(
     run: Path, device: str, precision: str | None, moved: list[str] | None, plugins: list[Path] | None
 ) -> "StoredModel":
-    from reid_bench.engine.hardware import tune_process
-
-    tune_process()
     files = {key.strip(): file.strip() for key, _, file in (change.partition("=") for change in moved or ())}
     return api.load_model(run, device=device, precision=precision, moved=files, plugins=plugins or ())

@@ -41,9 +41,7 @@ def command(
 ) -> None:
     """Train and score a suite's rows, and print its leaderboards."""
     from reid_bench.config.changes import parse_change
-    from reid_bench.engine.hardware import tune_process
 
-    tune_process()
     own = [change.strip() for change in changes or []]
     of_dataset = dict(parse_change(x.removeprefix("dataset.")) for x in own if x.startswith("dataset."))
     data = DataSpec(dataset, root, split, attributes, masks, note, of_dataset)

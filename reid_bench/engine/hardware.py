@@ -1,6 +1,5 @@
-"""The device, the precision that it runs fastest in, and the process's memory allocator."""
+"""The device, and the precision that it runs fastest in."""
 
-import ctypes
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -70,16 +69,3 @@ def _fastest(device: torch.device) -> str:
     # oneDNN also accepts bf16 on processors that only emulate it, more slowly than fp32.
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bf16" if native else "fp32"
-
-
-def tune_process() -> None:
-    """For our own commands and workers only, never an import.
-
-    glibc returns large freed blocks to the system, and page faults on the next step's activations then
-    cost up to 40% of a CPU step. Here it keeps them.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, -1)

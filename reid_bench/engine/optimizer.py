@@ -23,9 +23,14 @@ def build_optimizer(
     ]
     fused, decay = device.type != "mps", config.weight_decay
     if config.type == "SGD":
-        nesterov = config.momentum > 0
-        # Fused SGD cannot start the momentum of a parameter whose loss sets in late.
-        return torch.optim.SGD(groups, config.lr, config.momentum, weight_decay=decay, nesterov=nesterov)
+        moving = config.momentum > 0
+        sgd = torch.optim.SGD(
+            groups, config.lr, config.momentum, weight_decay=decay, nesterov=moving, fused=fused
+        )
+        # Fused SGD cannot start the momentum of a weight whose loss sets in late. From zero it is the same.
+        for weight in trained if moving else ():
+            sgd.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return sgd
     kind = torch.optim.Adam if config.type == "Adam" else torch.optim.AdamW
     return kind(groups, config.lr, (config.momentum, 0.999), weight_decay=decay, fused=fused)
 

@@ -12,6 +12,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from reid_bench.contracts import Split, UserError
+from reid_bench.engine.allocator import keeping_memory
 from reid_bench.engine.curves import Diverged
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.run import Run, carry_out
@@ -39,8 +40,9 @@ def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait:
                 for stale in (folder / RECORD, *folder.glob(".*.partial")):
                     stale.unlink(missing_ok=True)
                 stack.enter_context(_logging_to(folder / LOG))
-        _try(run, split, folder, Hardware.choose(device, run.config.train.precision), team)
-    gc.collect()
+        with keeping_memory():
+            _try(run, split, folder, Hardware.choose(device, run.config.train.precision), team)
+            gc.collect()
     torch.cuda.empty_cache()
     return True
 

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reid_bench.contracts import UserError
-from reid_bench.progress import log, progress
+from reid_bench.progress import log, log_to_stderr, progress
 from reid_bench.results.records import RECORD
 from reid_bench.storage import atomic
 from reid_bench.suites.attempt import fail_unless_ended
 from reid_bench.suites.preflight import outcome
-from reid_bench.suites.task import Task, start_worker
+from reid_bench.suites.task import Task
 
 DEFAULTS = {"time": 24 * 60, "cpus_per_task": 4, "gpus_per_node": 1, "job_name": "reid-bench"}
 
 
 class _Job:
     def __call__(self, task: Task, device: str) -> None:
-        start_worker()
+        log_to_stderr(bars=False)
         task(device)
 
     def checkpoint(self, task: Task, device: str) -> Any:

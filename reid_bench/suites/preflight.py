@@ -7,6 +7,7 @@ import numpy as np
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Indices, Pixels, Split, UserError
+from reid_bench.engine.allocator import keeping_memory
 from reid_bench.engine.assemble import build_part
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Read, feed_of
@@ -41,6 +42,7 @@ def try_building(config: Config, split: Split) -> None:
         log.debug("a part failed to build", exc_info=True)
 
 
+@keeping_memory()
 def estimate_seconds(config: Config, split: Split, hardware: Hardware) -> float:
     """Times two steps and a few embeddings, on noise. Leaves out decoding, contours and ranking."""
     trainer = Trainer(config, split, 0, hardware)

@@ -7,10 +7,9 @@ from pathlib import Path
 from reid_bench.contracts import UserError
 from reid_bench.data.fingerprint import fingerprint
 from reid_bench.data.splits import load_split
-from reid_bench.engine.hardware import tune_process
 from reid_bench.engine.run import Run
 from reid_bench.engine.team import Team
-from reid_bench.progress import log, log_to_stderr
+from reid_bench.progress import log
 from reid_bench.registry import load_plugin
 from reid_bench.suites.attempt import attempt
 from reid_bench.suites.plan import run_id, setup_digest
@@ -35,8 +34,3 @@ class Task:
                 f"{run.label}: a plugin or the data changed while it was queued. Run the command again."
             )
         return attempt(run, split, self.out, device, Team(), wait=wait)
-
-
-def start_worker() -> None:
-    tune_process()
-    log_to_stderr(bars=False)

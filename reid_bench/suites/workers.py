@@ -9,9 +9,9 @@ import torch
 
 from reid_bench.contracts import UserError
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
-from reid_bench.progress import progress
+from reid_bench.progress import log_to_stderr, progress
 from reid_bench.suites.attempt import DeviceLost, fail_unless_ended
-from reid_bench.suites.task import Task, start_worker
+from reid_bench.suites.task import Task
 
 
 def worker_devices(device: str, jobs: int) -> list[str]:
@@ -81,7 +81,7 @@ def _answer(pipe: Connection, process: BaseProcess, task: Task) -> tuple[bool, b
 
 
 def _serve(pipe: Connection, device: str, threads: int) -> None:
-    start_worker()
+    log_to_stderr(bars=False)
     torch.set_num_threads(threads)
     try:
         with on_stop_signal(interrupt):
