@@ -31,6 +31,7 @@ class Job:
     ours: Side
     baseline: Side | None = None
     prepare: Callable[[Setting], object] | None = None  # writes the inputs, in a process of its own
+    function: Side | None = None  # where ours is a command: the same through the Python API
     speedup: float | None = None  # target: at least this many times as fast as the baseline
     gpu_speedup: float | None = None  # the target on a GPU, if it is another
     memory_share: float | None = None  # target: the work adds at most this share of what the baseline's adds

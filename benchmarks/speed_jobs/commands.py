@@ -16,6 +16,13 @@ def score(dataset: str, options: tuple[str, ...], setting: Setting) -> Work:
     )
 
 
+def score_function(setting: Setting) -> Work:
+    from reid_bench import api
+
+    data = DataSpec("sysu", setting.folder / "sysu")
+    return lambda: bool(api.score(setting.folder / "features.npz", data))
+
+
 def argsort_trials(setting: Setting) -> Work:
     from reid_bench.data.splits import load_split
 
@@ -36,14 +43,14 @@ def argsort_trials(setting: Setting) -> Work:
     return work
 
 
-def write_runs(setting: Setting) -> None:
-    """Records of 20 rows with 3 seeds each, under 6 protocols, with random scores."""
+def write_runs(rows: int, setting: Setting) -> None:
+    """Records of rows with 3 seeds each, under 6 protocols, with random scores."""
     from reid_bench.contracts.scores import METRICS
     from reid_bench.results.index import Entry, RunRef, update_index
     from reid_bench.results.records import Record, write_record
 
     rng, protocols, entries = np.random.default_rng(0), [f"generated/{number}" for number in range(6)], []
-    for row in range(20):
+    for row in range(rows):
         runs = [RunRef(seed=seed, trial=1, folder=f"{row}-{seed}") for seed in range(3)]
         for run in runs:
             scores = {name: {metric: rng.uniform(20, 90) for metric in METRICS} for name in protocols}
@@ -64,6 +71,7 @@ JOBS = [
             partial(score, "sysu", ()),
             argsort_trials,
             partial(write_sysu, width=width),
+            score_function,
             speedup=1,
             repeats=3,
         )
@@ -74,7 +82,7 @@ JOBS = [
         "leaderboard",
         "`leaderboard` of 60 runs",
         lambda setting: reid_bench("leaderboard", setting.folder),
-        prepare=write_runs,
+        prepare=partial(write_runs, 20),
         seconds=1,
     ),
     ONCE(

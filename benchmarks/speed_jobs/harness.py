@@ -19,6 +19,7 @@ class Result:
     job: str
     ours: Measurement
     baseline: Measurement | None
+    function: Measurement | None
     speedup: float | None
     memory_share: float | None
     targets: dict[str, bool]  # whether each was met
@@ -48,8 +49,12 @@ def main() -> None:
         ):
             parser.error(f"no job '{word}'. Choose from: {', '.join(jobs)}.")
         names += chosen
-    results = [_run(jobs[name], arguments.device, arguments.repeats) for name in names]
-    print(json.dumps(list(map(asdict, results)), indent=2) if arguments.format == "json" else _table(results))
+    results: list[Result] = []
+    try:
+        results.extend(_run(jobs[name], arguments.device, arguments.repeats) for name in names)
+    finally:  # a job that fails or is stopped does not lose those before it
+        as_json = arguments.format == "json"
+        print(json.dumps(list(map(asdict, results)), indent=2) if as_json else _table(results))
 
 
 def _run(job: Job, device: str, repeats: int | None) -> Result:
@@ -60,6 +65,7 @@ def _run(job: Job, device: str, repeats: int | None) -> Result:
         in_own_process(job.name, "prepare", setting, repeats)
         baseline = in_own_process(job.name, "baseline", setting, repeats)
         ours = in_own_process(job.name, "ours", setting, repeats)
+        function = in_own_process(job.name, "function", setting, repeats)
     assert ours is not None
     speedup = baseline.seconds / ours.seconds if baseline else None
     share = ours.added_gb / baseline.added_gb if baseline and baseline.added_gb else None
@@ -72,7 +78,8 @@ def _run(job: Job, device: str, repeats: int | None) -> Result:
         targets[f"{job.seconds:g} s"] = ours.seconds <= job.seconds
     if job.peak_gb:
         targets[f"{job.peak_gb:g} GB"] = ours.peak_gb <= job.peak_gb
-    return Result(job.name, ours, baseline, speedup, share, targets)
+    print(f"  {ours.seconds:.3f} s", file=sys.stderr)
+    return Result(job.name, ours, baseline, function, speedup, share, targets)
 
 
 def _table(results: list[Result]) -> PrettyTable:
@@ -85,7 +92,9 @@ def _table(results: list[Result]) -> PrettyTable:
             table.add_row([result.job, "baseline", *_cells(result.baseline), "", ""])
         ratio = f"{result.speedup:.1f}x" if result.speedup else ""
         targets = ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in result.targets.items())
-        table.add_row([result.job, "ours", *_cells(result.ours), ratio, targets], divider=True)
+        table.add_row([result.job, "ours", *_cells(result.ours), ratio, targets], divider=not result.function)
+        if result.function:
+            table.add_row([result.job, "from Python", *_cells(result.function), "", ""], divider=True)
     return table
 
 

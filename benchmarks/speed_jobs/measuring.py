@@ -12,7 +12,7 @@ from typing import Literal
 
 from benchmarks.speed_jobs import Setting, all_jobs
 
-Step = Literal["prepare", "baseline", "ours"]
+Step = Literal["prepare", "baseline", "ours", "function"]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from benchmarks.speed_jobs import Job, Setting, Work, plain_loop
 from benchmarks.speed_jobs.model_inputs import paper_setup, write_images
 
 BATCH = 64
+_COMPILED = {"train.compile": True}
 
 
 def _steps(setting: Setting) -> int:
@@ -47,24 +48,28 @@ def plain_training(method: str, tuned: bool, setting: Setting) -> Work:
     return _counted(work, BATCH * _steps(setting))
 
 
+def write_untrained(setting: Setting) -> None:
+    """The images, and in `model/` a run of AGW with no steps."""
+    from reid_bench import api
+
+    write_images(_test_images(setting), setting)
+    data, runs = api.DataSpec(options={"train_people": 4, "test_people": 2}), setting.folder / "runs"
+    changes = {"backbone.weights": "random", "train.steps": 0}
+    board = api.run(
+        "methods", data, scale="paper", rows=["AGW"], changes=changes, out=runs, device=setting.device
+    ).leaderboard
+    assert board is not None
+    shutil.copytree(runs / board.rows()[0]["runs"][0], setting.folder / "model")
+
+
 def our_embedding(setting: Setting) -> Work:
-    """With an empty cache each time, so hashing and decoding the files count."""
-    from reid_bench.engine.assemble import assemble
-    from reid_bench.engine.embed import Encoder, embed
-    from reid_bench.engine.feed import feeds
-    from reid_bench.engine.hardware import Hardware
-    from reid_bench.engine.supply import context_for
-    from reid_bench.storage import cache_folder
+    from reid_bench import api
 
-    config, split = paper_setup("agw", setting)
-    model, context = assemble(config, context_for(config, split, setting.device))
-    encoder, hardware = Encoder(model, config), Hardware.choose(setting.device)
-
-    def work() -> None:
-        shutil.rmtree(cache_folder(), ignore_errors=True)
-        embed(encoder, feeds(config, replace(split, train=()), context)[1], hardware)
-
-    return _counted(work, len(split.test))
+    model, data = (
+        api.load_model(setting.folder / "model", device=setting.device),
+        api.DataSpec("manifest", setting.folder),
+    )
+    return lambda: {"images": len(api.embed(model, data).paths)}
 
 
 def plain_embedding(setting: Setting) -> Work:
@@ -93,12 +98,21 @@ JOBS = [
     _training(
         "train-fp32", "agw", "the same, with ours in fp32 too", False, 1, **{"train.precision": "fp32"}
     ),
+    *(
+        replace(job, only_when_named=True)
+        for job in (
+            _training("compiled-agw", "agw", "a plain fp32 loop, with train.compile", False, 2, **_COMPILED),
+            _training(
+                "compiled-gsmen", "gsmen", "a plain fp32 loop, with train.compile", False, 3, **_COMPILED
+            ),
+        )
+    ),
     Job(
         "embed",
         "features of AGW from image files, against plain fp32 in batches of 64",
         our_embedding,
         plain_embedding,
-        lambda setting: write_images(_test_images(setting), setting),
+        write_untrained,
         speedup=3,
         repeats=3,
     ),

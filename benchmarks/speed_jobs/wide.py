@@ -1,136 +1,120 @@
-"""Jobs without a peer, each at a usual size and at ten times that, to show how time and memory grow."""
+"""Jobs: each command and its Python function on growing inputs, to show how time and memory grow."""
 
 import os
-import shutil
+import tempfile
+from collections.abc import Callable
 from functools import partial
-
-import numpy as np
+from pathlib import Path
 
 from benchmarks.speed_jobs import Job, Setting, Work, reid_bench
+from benchmarks.speed_jobs.commands import write_runs
+from benchmarks.speed_jobs.wide_inputs import (
+    write_checkpoint,
+    write_crops,
+    write_imported,
+    write_plugin,
+    write_run,
+)
+from reid_bench import api
 
-SYSU_IMAGES = 45_863
+Call = Callable[[Path], object]  # is given a new empty folder, which a command calls NEW
+Prepare = Callable[[Setting], object]
 
-
-def write_crops(count: int, setting: Setting) -> None:
-    """A manifest of JPEG crops, 20 a person. Four fifths of the people train."""
-    from PIL import Image
-
-    from reid_bench.contracts import DataSpec
-    from reid_bench.data.splits import load_split
-
-    drawn = load_split(DataSpec(options={"train_people": 4, "test_people": 2}))
-    lines = ["path,person,camera,modality,split"]
-    for folder in ("visible", "infrared"):
-        (setting.folder / folder).mkdir()
-    for n in range(count):
-        sample, person = drawn.train[n % len(drawn.train)], n // 20
-        side = ("visible", "infrared")[n % 2]
-        if n < len(drawn.train):
-            Image.open(drawn.root / sample.path).resize((120, 300)).save(setting.folder / f"{n}.jpg")
-        os.link(setting.folder / f"{n % len(drawn.train)}.jpg", setting.folder / side / f"{n}.jpg")
-        lines.append(f"{side}/{n}.jpg,{person},1,{side},{'train' if person % 5 else 'test'}")
-    (setting.folder / "manifest.csv").write_text("\n".join(lines))
+DATA, _DATA = api.DataSpec("manifest", Path()), "--dataset manifest --root ."
+SIZES = (200, 2_000, 20_000)
 
 
-def write_model(count: int, setting: Setting) -> None:
-    """The crops, and in `model/` a tiny run, so that the time is the command's and not the network's."""
-    from reid_bench import api
+def _afresh(call: Call, setting: Setting) -> Work:
+    """Nothing is left of the call before: neither its output nor its cache."""
+    os.chdir(setting.folder)
 
-    write_crops(count, setting)
-    data, runs = api.DataSpec(options={"train_people": 4, "test_people": 2}), setting.folder / "runs"
-    board = api.run("smoke", data, rows=["DAEMCL"], out=runs).leaderboard
-    assert board is not None
-    shutil.copytree(runs / board.rows()[0]["runs"][0], setting.folder / "model")
+    def work() -> None:
+        new = Path(tempfile.mkdtemp(dir=setting.folder))
+        os.environ["REID_BENCH_CACHE"] = str(new / "cache")
+        call(new)
 
-
-def _command(words: str, setting: Setting) -> Work:
-    return reid_bench(*(word.replace("@", str(setting.folder)) for word in words.split()))
+    return work
 
 
-def _indexing(setting: Setting) -> Work:
-    from reid_bench.contracts import DataSpec
-    from reid_bench.data.splits import load_split
+def _job(name: str, what: str, words: str, function: Call, prepare: Prepare | None) -> Job:
+    def command(new: Path) -> object:
+        return reid_bench(*(word.replace("NEW", str(new)) for word in words.split()))()
 
-    return partial(load_split, DataSpec("manifest", setting.folder))
-
-
-def _planning(people: int, setting: Setting) -> Work:
-    from reid_bench.contracts import Pool
-    from reid_bench.registry import SAMPLERS
-
-    rng, sampler = np.random.default_rng(0), SAMPLERS.parts()["GraphSampler"]()
-    pool = Pool(tuple((np.array([2 * n]), np.array([2 * n + 1])) for n in range(people)), 8, 4)
-    return partial(sampler.plan, pool, rng, rng.standard_normal((2 * people, 2048), np.float32).__getitem__)
-
-
-def _detecting(name: str, count: int, setting: Setting) -> Work:
-    from reid_bench.contracts import Context, DataSpec
-    from reid_bench.data.images import read_image, read_mask
-    from reid_bench.data.splits import load_split
-    from reid_bench.registry import CONTOURS
-
-    drawn = load_split(DataSpec(options={"train_people": 4, "test_people": 2}))
-    pairs = [(read_image(drawn.root / s.path), read_mask(drawn.root / str(s.mask))) for s in drawn.train]
-    detector = CONTOURS.create(name, Context((288, 144)), {}, name)
-    return lambda: all(detector.detect(*pairs[n % len(pairs)]).size for n in range(count))
+    return Job(
+        f"wide-{name}",
+        f"`{words.split()[0]}` {what}",
+        partial(_afresh, command),
+        function=partial(_afresh, function),
+        prepare=prepare,
+        repeats=1,
+        only_when_named=True,
+    )
 
 
-def _first_steps(setting: Setting) -> Work:
-    from benchmarks.speed_jobs.models import our_training
+def _growing(
+    name: str,
+    words: str,
+    function: Call,
+    write: Callable[[int, Setting], object],
+    sizes: tuple[int, ...] = SIZES,
+) -> list[Job]:
+    return [_job(f"{name}-{n}", f"with {n:,} images", words, function, partial(write, n)) for n in sizes]
 
-    return our_training("agw", setting)
+
+def _export(name: str, what: str, prepare: Prepare) -> Job:
+    words = "export model --out NEW/m.onnx"
+    return _job(f"export-{name}", what, words, lambda new: api.export("model", new / "m.onnx"), prepare)
 
 
-WIDE = partial(Job, warmups=0, repeats=1, only_when_named=True)
-_DATA = "--dataset manifest --root @"
-_COMMANDS = {
-    "check": (f"check {_DATA}", write_crops),
-    "start": (f"run --suite smoke --rows GSMEN {_DATA} --out @/runs --dry-run", write_crops),
-    "embed": ("embed @/model --images @/visible --modality visible --out @/f.npz", write_model),
-    "search": (
-        "search @/model --query @/infrared --query-modality infrared --gallery @/visible "
-        "--gallery-modality visible --format json",
-        write_model,
-    ),
-}
 JOBS = [
+    *_growing("check", f"check {_DATA}", lambda _: api.check(DATA), write_crops),
+    *_growing(
+        "plan",
+        f"run --suite smoke --rows GSMEN {_DATA} --out NEW --dry-run",
+        lambda new: api.plan("smoke", DATA, rows=["GSMEN"], out=new),
+        write_crops,
+    ),
+    *_growing(
+        "run",
+        f"run --suite smoke --rows GSMEN {_DATA} --out NEW",
+        lambda new: api.run("smoke", DATA, rows=["GSMEN"], out=new),
+        write_crops,
+    ),
+    *_growing(
+        "embed",
+        "embed model --images visible --modality visible --out NEW/f.npz",
+        lambda new: api.embed("model", images="visible", modality="visible", out=new / "f.npz"),
+        write_run,
+    ),
+    *_growing(
+        "search",
+        "search model --query infrared --query-modality infrared "
+        "--gallery visible --gallery-modality visible",
+        lambda _: api.search(
+            "model", "infrared", "visible", query_modality="infrared", gallery_modality="visible"
+        ),
+        write_run,
+    ),
+    *_growing("report", "report runs", lambda _: api.report("runs"), write_run),
+    *_growing(
+        "import",
+        f"import agw.t --method agw --out NEW/old {_DATA}",
+        lambda new: api.import_checkpoint("agw.t", "agw", new / "old", DATA),
+        write_checkpoint,
+        SIZES[:2],
+    ),
+    _export("tiny", "of a ResNet-18 with a contour stream", partial(write_run, 200)),
+    _export("agw", "of AGW's ResNet-50", write_imported),
     *(
-        WIDE(
-            f"wide-{name}-{count}",
-            f"`{words.split()[0]}` with {count:,} images",
-            partial(_command, words),
-            prepare=partial(write, count),
+        _job(
+            f"leaderboard-{3 * n}",
+            f"of {3 * n} runs",
+            "leaderboard .",
+            lambda _: str(api.leaderboard(".")),
+            partial(write_runs, n),
         )
-        for name, (words, write) in _COMMANDS.items()
-        for count in (2_000, 20_000)
+        for n in (2, 20, 200)
     ),
-    *(
-        WIDE(f"wide-graph-{n}", f"the graph sampler's plan for {n:,} people", partial(_planning, n))
-        for n in (400, 4_000)
-    ),
-    *(
-        WIDE(f"wide-{name.lower()}-{n}", f"{name} on {n:,} images", partial(_detecting, name, n))
-        for name in ("Canny", "Masks")
-        for n in (1_000, 10_000)
-    ),
-    WIDE(
-        "wide-export",
-        "`export` of a tiny model",
-        partial(_command, "export @/model --out @/m.onnx"),
-        prepare=partial(write_model, 20),
-    ),
-    WIDE(
-        "wide-index",
-        "indexing 45,863 images",
-        _indexing,
-        prepare=partial(write_crops, SYSU_IMAGES),
-        seconds=1,
-    ),
-    WIDE(
-        "large-training",
-        "a step of AGW on 45,863 images",
-        _first_steps,
-        prepare=partial(write_crops, SYSU_IMAGES),
-        peak_gb=8,
-    ),
+    _job("list", "of every part", "list", lambda _: api.list_parts(), None),
+    _job("verify", "of a loss", "verify --plugin mine.py", lambda _: api.verify("mine.py"), write_plugin),
 ]

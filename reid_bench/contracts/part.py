@@ -47,6 +47,7 @@ class ContourDetector(Part, ABC):
 
     provides = frozenset({"contours"})
     recipe: ClassVar[str] = ""  # how to redo `detect` from the options, for those who take a model away
+    threadsafe: ClassVar[bool] = False  # whether `detect` may run in several threads at once
 
     @abstractmethod
     def detect(self, image: Pixels, mask: Pixels | None) -> Pixels:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable, UserError
+from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable
+from reid_bench.data.contours import contour_of, read_and_detect
 from reid_bench.data.fingerprint import file_digests
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import some
@@ -47,29 +48,13 @@ def contour_maps(
             read_mask(split.root / sample.mask) if with_masks and sample.mask else None,
         )
 
-    def detected(part: ContourDetector) -> Iterator[Pixels]:
-        for file, image, mask in in_threads(read, samples, chunk=4):
-            try:
-                contour = part.detect(image, mask)
-            except OSError as error:  # the store would take it for a fault of its own disk
-                raise UserError(
-                    f"contour detector {type(part).__name__} failed on {file}: {error}"
-                ) from error
-            if not (
-                isinstance(contour, np.ndarray) and contour.dtype == np.uint8 and contour.shape == tuple(size)
-            ):
-                given = (
-                    f"{contour.dtype} {contour.shape}"
-                    if hasattr(contour, "dtype")
-                    else type(contour).__name__
-                )
-                raise UserError(
-                    f"contour detector {type(part).__name__} gave {given} for {file}. "
-                    f"Return a NumPy uint8 array of shape {tuple(size)}."
-                )
-            yield contour
+    def detected() -> Iterator[Pixels]:
+        part = detector()
+        return read_and_detect(
+            read, lambda given: contour_of(part, size, *given), samples, threadsafe=part.threadsafe
+        )
 
-    return store.filled(lambda: detected(detector()), "detecting contours")
+    return store.filled(detected, "detecting contours")
 
 
 def _planned(split: Split, row: tuple[int, ...], kind: str, with_masks: bool) -> tuple[Store, list[Sample]]:

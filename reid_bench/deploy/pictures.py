@@ -1,6 +1,6 @@
 """Images on their way to a stored model: decoded just ahead of it, and kept nowhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, UserError
+from reid_bench.data.contours import contour_of, read_and_detect
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.resizers import RESIZERS
 from reid_bench.engine.feed import Feed, feed_of
-from reid_bench.threads import in_threads
 
 Image = str | Path | Pixels
 
@@ -40,20 +40,16 @@ def streamed(
     resize, with_masks = RESIZERS[config.resize].apply, "masks" in config.needs()
     order = sorted(range(len(samples)), key=lambda position: samples[position].modality)
 
-    def read(position: int) -> tuple[Pixels, Pixels | None, Pixels | None]:
-        image, mask = _pixels(images[position], samples[position].path), samples[position].mask
-        labels = read_mask(root / mask) if with_masks and mask else None
-        return resize(image, config.image_size), image if detector else None, labels
+    def read(position: int) -> tuple[str, Pixels, Pixels | None]:
+        name, mask = samples[position].path, samples[position].mask
+        return name, _pixels(images[position], name), read_mask(root / mask) if with_masks and mask else None
 
-    def rows() -> Iterator[Pixels]:
-        for small, image, mask in in_threads(read, order, chunk=8):
-            yield (
-                small
-                if detector is None or image is None
-                else np.dstack([small, detector.detect(image, mask)])
-            )
+    def row(decoded: tuple[str, Pixels, Pixels | None]) -> Pixels:
+        small = resize(decoded[1], config.image_size)
+        return np.dstack([small, contour_of(detector, config.image_size, *decoded)]) if detector else small
 
-    ahead, batch = zip(order, rows(), strict=True), dict[int, Pixels]()
+    rows = read_and_detect(read, row, order, threadsafe=detector is None or detector.threadsafe)
+    ahead, batch = zip(order, rows, strict=True), dict[int, Pixels]()
 
     def take(positions: Indices, channels: slice) -> Pixels:
         nonlocal batch

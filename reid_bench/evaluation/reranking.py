@@ -45,7 +45,7 @@ def reranked(neighbourhood: Neighbourhood, draw: Draw) -> Iterator[tuple[slice, 
     queries, holders = codes[: len(draw.queries)], codes[len(draw.queries) :].T.tocsr()
 
     def combine(rows: slice, original: Distances) -> tuple[slice, Distances]:
-        final = original * (LAMBDA / scale[rows, None])
+        final: Distances = original * (LAMBDA / scale[rows, None])
         for part, shared in _overlaps(queries[rows], holders):
             # Eq. 10. Each code adds up to 1, so the maxima add up to 2 - shared.
             maxima = np.subtract(2, shared, out=shared)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from reid_bench.contracts import Features, Modality
-from reid_bench.evaluation.vectors import from_cosines
+from reid_bench.evaluation.vectors import Vectors
 from reid_bench.report.comparison import Comparison, Subset
 from reid_bench.report.style import BLUE, ORANGE, Drawing, legend, panels, wrapped
 
 
 def across_modalities(subset: Subset, features: Features) -> tuple[Features, Features]:
     """Euclidean distances within a person, and between people."""
-    visible, infrared = (subset.modality == side for side in Modality)
-    distances = np.sqrt(from_cosines(features[visible] @ features[infrared].T))
+    visible, infrared = (np.flatnonzero(subset.modality == side) for side in Modality)
+    distances = np.sqrt(Vectors(features, str).between(visible, infrared))
     same = subset.person[visible, None] == subset.person[infrared]
     return distances[same], distances[~same]
 

@@ -3,6 +3,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,6 +14,7 @@ import pytest
 import trees
 from PIL import Image
 
+from reid_bench import threads
 from reid_bench.contracts import ContourDetector, DataSpec, Unavailable, UserError
 from reid_bench.data import fingerprint as hashing
 from reid_bench.data.cache import contour_maps, decoded_images
@@ -26,6 +28,7 @@ from reid_bench.contracts import DataSpec
 from reid_bench.data.cache import contour_maps
 from reid_bench.data.splits import load_split
 stuck = types.SimpleNamespace(detect=lambda *_: (print("writing", flush=True), time.sleep(60)))
+stuck.threadsafe = False
 contour_maps(load_split(DataSpec("manifest", sys.argv[1])), (32, 16), lambda: stuck, "red", False)
 """
 
@@ -106,14 +109,24 @@ def test_the_detector_is_built_once_for_each_key_and_set_of_masks(split):
 @pytest.mark.parametrize("output", [np.zeros(trees.SIZE), np.zeros((16, 32), np.uint8), None])
 def test_a_detectors_wrong_output_is_refused_and_nothing_is_kept(split, cache, output):
     with pytest.raises(UserError, match=r"uint8 array of shape \(32, 16\)"):
-        contour_maps(split, trees.SIZE, lambda: SimpleNamespace(detect=lambda *_: output), "bad", False)
+        contour_maps(
+            split,
+            trees.SIZE,
+            lambda: SimpleNamespace(threadsafe=False, detect=lambda *_: output),
+            "bad",
+            False,
+        )
     assert {file.name for file in cache.glob("pixels/*/*")} <= {"lock"}
 
 
 def test_a_detectors_own_oserror_is_not_blamed_on_the_disk(split):
     with pytest.raises(UserError, match=r"detector .* failed on .*weights"):
         contour_maps(
-            split, trees.SIZE, lambda: SimpleNamespace(detect=lambda *_: os.lstat("weights")), "k", False
+            split,
+            trees.SIZE,
+            lambda: SimpleNamespace(threadsafe=False, detect=lambda *_: os.lstat("weights")),
+            "k",
+            False,
         )
 
 
@@ -174,3 +187,20 @@ def test_an_edit_that_keeps_size_and_date_changes_the_digest(tmp_path):
         time.sleep(0.03)
         digests.append(file_digest(tmp_path / "weights"))
     assert digests[0] == "ba7816bf8f01cfea" != digests[1]  # SHA-256 of "abc"
+
+
+@pytest.mark.parametrize("threadsafe", [False, True])
+def test_only_a_threadsafe_detector_leaves_the_callers_thread(tmp_path, cache, threadsafe, monkeypatch):
+    split = load_split(DataSpec("manifest", trees.manifest(tmp_path / "data")))
+    monkeypatch.setattr(threads, "cores", lambda: 4)
+    used = set()
+
+    class Watched(Red):
+        def detect(self, image, mask):
+            used.add(threading.current_thread())
+            return super().detect(image, mask)
+
+    Watched.threadsafe = threadsafe
+    maps = contour_maps(split, trees.SIZE, Watched, "watched", False)
+    assert (used == {threading.current_thread()}) != threadsafe
+    assert (maps.train(range(len(split.train))) == pixels(split, split.train)[..., :1]).all()

@@ -18,6 +18,7 @@ class Canny(ContourDetector):
     `low` times that. `sigma` is the blur beforehand, in pixels of an image 128 high.
     """
 
+    threadsafe = True
     recipe = (
         f"Resize the RGB image: {RESIZE_RULE}. With s = sigma * H / 128, cv2.GaussianBlur it as float32 with "
         "size (0, 0) and s. Take dx and dy by cv2.Sobel (CV_32F, size 3). Let t be the `quantile` of each "
@@ -42,7 +43,8 @@ class Canny(ContourDetector):
 
         smooth = cv2.GaussianBlur(resize(image, self.size).astype(np.float32), (0, 0), self.sigma)
         dx, dy = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
-        strength = np.sqrt((dx * dx + dy * dy).max(axis=2))  # OpenCV follows the strongest channel
+        red, green, blue = np.moveaxis(dx * dx + dy * dy, 2, 0)
+        strength = np.sqrt(np.maximum(np.maximum(red, green), blue))  # OpenCV follows the strongest channel
         high = max(float(np.quantile(strength, self.quantile)), _WEAKEST / max(self.sigma, 1))
         # OpenCV takes whole numbers: in sixteenths, a dim image's gradients keep their direction.
         dx, dy = ((16 * gradient).round().astype(np.int16) for gradient in (dx, dy))

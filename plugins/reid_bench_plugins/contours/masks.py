@@ -8,6 +8,7 @@ class Masks(ContourDetector):
     """The boundaries between the labels of the dataset's own masks, or the `filled` silhouette."""
 
     needs = frozenset({"masks"})
+    threadsafe = True
 
     def __init__(self, context: Context, *, filled: bool = False) -> None:
         self.size, self.filled = context.image_size, filled

@@ -1,0 +1,77 @@
+"""What the jobs without a peer run on: crops, a tiny run, and checkpoints in other authors' layouts."""
+
+import os
+import runpy
+import shutil
+from pathlib import Path
+
+from benchmarks.speed_jobs import Setting
+from reid_bench.contracts import DataSpec
+
+DRAWN = DataSpec(options={"train_people": 4, "test_people": 2})
+
+
+def write_crops(count: int, setting: Setting) -> None:
+    """A manifest of JPEG crops, 20 a person, as links to a few files. Four people in five train."""
+    from PIL import Image
+
+    from reid_bench.data.splits import load_split
+
+    drawn = load_split(DRAWN)
+    lines = ["path,person,camera,modality,split"]
+    for folder in ("visible", "infrared"):
+        (setting.folder / folder).mkdir()
+    for n in range(count):
+        sample, person = drawn.train[n % len(drawn.train)], n // 20
+        side = ("visible", "infrared")[n % 2]
+        if n < len(drawn.train):
+            Image.open(drawn.root / sample.path).resize((120, 300)).save(setting.folder / f"{n}.jpg")
+        os.link(setting.folder / f"{n % len(drawn.train)}.jpg", setting.folder / side / f"{n}.jpg")
+        lines.append(f"{side}/{n}.jpg,{person},1,{side},{'train' if person % 5 else 'test'}")
+    (setting.folder / "manifest.csv").write_text("\n".join(lines))
+
+
+def write_run(count: int, setting: Setting) -> None:
+    """The crops, and a tiny run on them in `runs/` and `model/`, so that the time is not the network's."""
+    from reid_bench import api
+
+    write_crops(count, setting)
+    runs = setting.folder / "runs"
+    board = api.run("smoke", DataSpec("manifest", setting.folder), rows=["GSMEN"], out=runs).leaderboard
+    assert board is not None
+    shutil.copytree(runs / board.rows()[0]["runs"][0], setting.folder / "model")
+
+
+def write_checkpoint(count: int, setting: Setting) -> None:
+    """The crops, and `agw.t` with random weights."""
+    import torch
+
+    write_crops(count, setting)
+    network = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "theirs.py"))["agw"]()
+    torch.save({"net": network.state_dict()}, setting.folder / "agw.t")
+
+
+def write_imported(setting: Setting) -> None:
+    """`model/`, a ResNet-50."""
+    from reid_bench import api
+
+    write_checkpoint(20, setting)
+    api.import_checkpoint(setting.folder / "agw.t", "agw", setting.folder / "model")
+
+
+def write_parser(setting: Setting) -> None:
+    """`schp.pth`, with random weights."""
+    import torch
+
+    from reid_bench_plugins.contours.schp.network import Network
+
+    weights = {name: x for name, x in Network(20).state_dict().items() if "num_batches" not in name}
+    torch.save({"state_dict": weights}, setting.folder / "schp.pth")
+
+
+def write_plugin(setting: Setting) -> None:
+    """`mine.py`: a built-in loss under another name."""
+    from reid_bench_plugins.losses import triplet
+
+    source = Path(triplet.__file__).read_text()
+    (setting.folder / "mine.py").write_text(source.replace("class Triplet", "class Mine"))
