@@ -10,7 +10,7 @@ from reid_bench.contracts import DataSpec
 
 SYSU_IMAGES = 45_863
 _MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-BEYOND_MEMORY = int(1.25 * _MEMORY / (288 * 144 * 3))
+BEYOND_MEMORY = int(round(1.25 * _MEMORY / (288 * 144 * 3), -3))
 
 
 def _indexing(setting: Setting) -> Work:

@@ -66,7 +66,7 @@ def _fastest(device: torch.device) -> str:
     if device.type == "cuda":
         major = torch.cuda.get_device_capability(device)[0]
         return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
-    # oneDNN also accepts bf16 on processors that only emulate it, more slowly than fp32. And it may be
-    # told to leave the processor's instructions unused.
+    # oneDNN also accepts bf16 on processors that only emulate it, more slowly than fp32.
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bf16" if native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "fp32"
+    usable = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return "bf16" if native and usable else "fp32"
