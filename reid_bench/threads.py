@@ -21,10 +21,13 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 1, most:
         yield from map(work, items)
         return
     pending: deque[Future[list[R]]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
+    pool = ThreadPoolExecutor(workers)
+    try:
         for start in range(0, len(items), chunk):
             pending.append(pool.submit(list, map(work, items[start : start + chunk])))
             if len(pending) > 2 * workers:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -33,7 +33,7 @@ def dense_reranking(features: Features, queries: int) -> Array:
     """
     asking, shown = features[:queries], features[queries:]
     within, across, among = (
-        np.sqrt(np.maximum(2 - 2 * left @ right.T, 0))
+        np.sqrt(np.maximum(2 - 2 * (left @ right.T), 0))
         for left, right in ((asking, asking), (asking, shown), (shown, shown))
     )
     distances = np.block([[within, across], [across.T, among]]) ** 2

@@ -1,6 +1,5 @@
 """The `reid-bench` command. Each sub-command is a thin call to a function of `reid_bench.api`."""
 
-import atexit
 import gc
 import importlib
 import sys
@@ -42,9 +41,8 @@ def application() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     log_to_stderr()
-    # Full collections find nothing among torch's many objects, yet take a second at the start and the end.
+    # Full collections find nothing among torch's many objects, yet take a third of its import.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
     try:
         application()(arguments, prog_name="reid-bench")
     except UserError as error:

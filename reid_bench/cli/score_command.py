@@ -1,5 +1,6 @@
 """`reid-bench score`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated, Literal
@@ -30,6 +31,7 @@ def command(
     from reid_bench.contracts.scores import METRICS
     from reid_bench.registry import load_plugin
 
+    gc.freeze()  # the libraries need no collecting at exit. A plugin's open files do, so this comes first
     for plugin in plugins or ():
         load_plugin(plugin)
     sheet = score_sheet(features, DataSpec(dataset, root, split), trial=trial, rerank=rerank)

@@ -17,8 +17,9 @@ Distances = NDArray[np.float32]  # [queries, gallery], never negative
 
 IN_CACHE = 1 << 19  # entries of a block that is passed over several times
 IN_MEMORY = 1 << 25  # entries of a block of distances: tall enough for a fast matrix product
+MOST_THREADS = 16  # of a product. Each holds up to 20 MB
 
-_limiting = Lock()  # the BLAS's number of threads belongs to the whole process
+_limiting = Lock()  # OpenBLAS's number of threads belongs to the whole process
 
 
 def blocks(rows: int, width: int, entries: int) -> Iterator[slice]:
@@ -36,10 +37,15 @@ def compact(indices: Indices) -> Indices | slice:
 
 def multiply_tiles(work: Callable[[T], None], tiles: Iterable[T]) -> None:
     """Takes the place of the BLAS's own threads, which would idle while a product is scaled and stored."""
+
+    def alone(tile: T) -> None:
+        with _blas().limit(limits=1):  # MKL and OpenMP keep this setting for each thread
+            work(tile)
+
     with _limiting:
         threads = max((library["num_threads"] for library in _blas().info()), default=cores())
         with _blas().limit(limits=1):
-            list(in_threads(work, list(tiles), most=threads))
+            list(in_threads(alone, list(tiles), most=min(threads, MOST_THREADS)))
 
 
 @cache

@@ -45,12 +45,10 @@ def reranked(neighbourhood: Neighbourhood, draw: Draw) -> Iterator[tuple[slice, 
     queries, holders = codes[: len(draw.queries)], codes[len(draw.queries) :].T.tocsr()
 
     def combine(rows: slice, original: Distances) -> tuple[slice, Distances]:
-        final: Distances = original * (LAMBDA / scale[rows, None])
+        final = np.multiply(original, LAMBDA / scale[rows, None], dtype=np.float32)
         for part, shared in _overlaps(queries[rows], holders):
-            # Eq. 10. Each code adds up to 1, so the maxima add up to 2 - shared.
-            maxima = np.subtract(2, shared, out=shared)
-            final[part] += 2 * (1 - LAMBDA)
-            final[part] -= np.divide(2 * (1 - LAMBDA), maxima, out=maxima)  # 1 - s/(2 - s) = 2 - 2/(2 - s)
+            shared /= 2 - shared  # Eq. 10: each code adds up to 1, so the maxima add up to 2 - shared
+            final[part] += (1 - LAMBDA) * (1 - shared)
         return rows, final.clip(0, 1, out=final)
 
     return neighbourhood.each_block(combine, draw.queries, draw.gallery)

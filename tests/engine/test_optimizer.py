@@ -9,31 +9,59 @@ from reid_bench.config.sections import OptimizerConfig
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.optimizer import build_optimizer
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+PLAIN = {
+    ("SGD", 0): lambda weights: torch.optim.SGD(weights, 0.1, weight_decay=0.01),
+    ("SGD", 0.9): lambda weights: torch.optim.SGD(weights, 0.1, 0.9, weight_decay=0.01, nesterov=True),
+    ("AdamW", 0.9): lambda weights: torch.optim.AdamW(weights, 0.1, weight_decay=0.01),
+}
+
+
+def built(kind, network, device):
+    config = OptimizerConfig(type=kind[0], lr=0.1, momentum=kind[1], weight_decay=0.01)
+    return build_optimizer(config, network, torch.device(device))
+
 
 def reloaded(state):
     file = io.BytesIO()
     torch.save(state, file)
-    return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+    return torch.load(io.BytesIO(file.getvalue()), map_location="cpu", weights_only=True)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("momentum", [0, 0.9])
-def test_sgd_takes_torchs_plain_steps_with_a_late_loss_and_across_a_resume(device, momentum):
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("first_on_mps", [False, True])
+@pytest.mark.parametrize("kind", PLAIN)
+def test_steps_are_torchs_plain_ones_with_a_late_loss_and_across_a_resume(kind, first_on_mps, device):
     torch.manual_seed(0)
-    hardware = Hardware.choose(device)
-    ours = nn.ModuleList(nn.Sequential(nn.Conv2d(3, 4, 3), nn.Conv2d(4, 5, 1)) for _ in range(2)).double()
-    theirs = copy.deepcopy(ours).to(device)
-    hardware.place(ours)
-    config = OptimizerConfig(type="SGD", lr=0.1, momentum=momentum, weight_decay=0.01)
-    optimizer = build_optimizer(config, ours, hardware.device)
-    plain = torch.optim.SGD(theirs.parameters(), 0.1, momentum, weight_decay=0.01, nesterov=momentum > 0)
+    ours = nn.ModuleList(nn.Sequential(nn.Conv2d(3, 4, 3), nn.Conv2d(4, 5, 1)) for _ in range(2))
+    theirs = copy.deepcopy(ours.double().to(device))
+    if not first_on_mps:  # there the weights stay channels-first, and no kernel is fused
+        Hardware.choose(device).place(ours)
+    optimizer, plain = built(kind, ours, "mps" if first_on_mps else device), PLAIN[kind](theirs.parameters())
     for step in range(6):
         if step == 4:
-            state, optimizer = optimizer.state_dict(), build_optimizer(config, ours, hardware.device)
+            Hardware.choose(device).place(ours)
+            state, optimizer = optimizer.state_dict(), built(kind, ours, device)
             optimizer.load_state_dict(reloaded(state))
         images = torch.randn(2, 3, 6, 5, dtype=torch.float64, device=device)
         for network, stepper in ((ours, optimizer), (theirs, plain)):
             stepper.zero_grad()
             sum(branch(images).square().mean() for branch in network[: 1 + (step >= 2)]).backward()
             stepper.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    assert all(group["fused"] for group in optimizer.param_groups)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64])
+@pytest.mark.parametrize("columns", [4, 8])
+@pytest.mark.parametrize("kind", PLAIN)
+def test_a_weight_that_is_complex_or_a_slice_of_a_larger_one_takes_plain_steps(kind, columns, dtype):
+    torch.manual_seed(0)
+    ours = nn.ParameterList([torch.randn(5, 8, dtype=dtype)[:, :columns]])
+    theirs = nn.ParameterList([ours[0].detach().clone()])
+    for weights, stepper in ((ours, built(kind, ours, "cpu")), (theirs, PLAIN[kind](theirs.parameters()))):
+        for _ in range(3):
+            stepper.zero_grad()
+            weights[0].abs().square().sum().backward()
+            stepper.step()
+    torch.testing.assert_close(ours[0], theirs[0])

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from slow_evaluator import as_rows, make_split, random_case, slow_scores
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from reid_bench.contracts import UserError
 from reid_bench.evaluation import evaluate as evaluator
 from reid_bench.evaluation import metrics, vectors
+from reid_bench.evaluation.blocks import multiply_tiles
 from reid_bench.evaluation.evaluate import evaluate
 
 
@@ -121,11 +122,14 @@ def test_features_of_very_different_lengths_in_one_file_score_as_unit_ones():
     np.testing.assert_allclose(as_rows(scores), slow_scores(split, features), 1e-6)
 
 
-def test_scoring_leaves_the_features_and_the_blas_threads_as_they_were():
+def test_scoring_limits_the_blas_only_while_it_multiplies_and_leaves_the_features_alone():
     split, features = random_case(5, images=90, width=70)
     before = features.copy()
     with threadpool_limits(2, "blas"):
         threads = threadpool_info()
         evaluate(split, features, rerank=True)
         assert threadpool_info() == threads
+        inside = []
+        multiply_tiles(lambda _: inside.extend(ThreadpoolController().info()), range(3))
+    assert min(x["num_threads"] for x in inside if x["user_api"] == "blas") == 1
     assert (features == before).all()

@@ -173,3 +173,10 @@ def test_a_faulty_matlab_file_is_named(spoil, message, data, cameras):
     spoil(cameras[1])
     with pytest.raises(UserError, match=message):
         score(cameras[0], data, trial=1)
+
+
+def test_what_a_plugin_has_written_to_an_open_file_survives_the_exit(tmp_path):
+    (tmp_path / "mine.py").write_text("LOG = open('log.txt', 'w')\ndef note(x): LOG.write(x)\nnote('kept')")
+    command = [sys.executable, "-c", "from reid_bench.cli import main; main()", "score", "none.npz"]
+    subprocess.run([*command, "--dataset", "manifest", "--plugin", "mine.py"], cwd=tmp_path, check=False)
+    assert (tmp_path / "log.txt").read_text() == "kept"
