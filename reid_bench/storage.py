@@ -49,3 +49,9 @@ def atomic(path: Path) -> Iterator[Path]:
 def digest(value: object) -> str:
     """A short stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def absolute(path: Path | str) -> Path:
+    """Resolves a linked folder. A linked file keeps its own suffix and neighbours, which may matter."""
+    given = Path(path).expanduser()
+    return given.parent.resolve() / given.name if given.is_file() else given.resolve()

@@ -10,6 +10,7 @@ from reid_bench.config.changes import Raw
 from reid_bench.config.sections import NAMED, SINGLE, Config, PartConfig, registry_of
 from reid_bench.contracts import UserError
 from reid_bench.registry.options import checked, options_model
+from reid_bench.storage import absolute
 
 FROM_DATASET = frozenset({"images", "masks", "attribute-labels", "true-attributes"})
 SUPPLIERS = ("contour", "attribute_source")  # sections that only serve other parts
@@ -65,7 +66,7 @@ def _storable(value: object) -> bool:
 
 
 def _absolute(value: Any) -> Any:
-    return value.expanduser().resolve() if isinstance(value, Path) else value
+    return absolute(value) if isinstance(value, Path) else value
 
 
 def _check_needs(config: Config) -> None:

@@ -12,16 +12,16 @@ from reid_bench.data.masks import join_masks
 from reid_bench.data.people import hold_out
 from reid_bench.progress import log
 from reid_bench.registry import DATASETS
-from reid_bench.storage import cache_folder
+from reid_bench.storage import absolute, cache_folder
 
 VALIDATION_FRACTION = 0.2
 
 
 def open_dataset(spec: DataSpec) -> Dataset:
     context = DatasetContext(
-        root=_absolute(spec.root) if spec.root else None,
+        root=absolute(spec.root) if spec.root else None,
         cache=cache_folder(),
-        attributes=_absolute(spec.attributes) if spec.attributes else None,
+        attributes=absolute(spec.attributes) if spec.attributes else None,
     )
     return DATASETS.create(spec.name, context, spec.options, "dataset")
 
@@ -41,7 +41,7 @@ def one_trial(spec: DataSpec, trial: int | None) -> int:
 def anchored(spec: DataSpec) -> DataSpec:
     """Records and workers must find the files from any working folder."""
     names = ("root", "attributes", "masks")
-    paths: dict[str, Any] = {name: _absolute(path) for name in names if (path := getattr(spec, name))}
+    paths: dict[str, Any] = {name: absolute(path) for name in names if (path := getattr(spec, name))}
     return replace(spec, **paths)
 
 
@@ -64,11 +64,11 @@ def inspect_split(spec: DataSpec, dataset: Dataset, trial: int | None) -> tuple[
     if spec.split not in ("test", "val"):
         raise UserError(f"no split '{spec.split}'. Choose from: test, val.")
     split = dataset.split(dataset.trials[0] if trial is None else trial)
-    split = replace(split, root=_absolute(split.root), note=" ".join(filter(None, (split.note, spec.note))))
+    split = replace(split, root=absolute(split.root), note=" ".join(filter(None, (split.note, spec.note))))
     if table := _attribute_table(spec, split):
         split = join_table(split, table, dataset.numbered_people)
     if spec.masks:
-        split = join_masks(split, _absolute(spec.masks))
+        split = join_masks(split, absolute(spec.masks))
     faults = leaks(split)
     if spec.split == "val":
         train, held = hold_out(split.train, VALIDATION_FRACTION, "validation")
@@ -80,15 +80,9 @@ def _attribute_table(spec: DataSpec, split: Split) -> Path | None:
     if not spec.attributes:
         beside = split.root / Spelling(split.root)("attributes.csv")
         return beside if beside.is_file() else None
-    given = _absolute(spec.attributes)
+    given = absolute(spec.attributes)
     if not given.is_dir():
         return given
     if not split.attribute_names:
         raise UserError(f"--attributes {given}: {spec.name} reads no folder of attributes. Give a CSV file.")
     return None
-
-
-def _absolute(path: Path | str) -> Path:
-    """Keeps the name of a linked file, whose neighbours are the dataset, and resolves a linked folder."""
-    given = Path(path).expanduser()
-    return given.parent.resolve() / given.name if given.is_file() else given.resolve()

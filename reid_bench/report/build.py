@@ -36,9 +36,12 @@ def build(out: Path, board: Leaderboard, hardware: Hardware, *, people: bool) ->
     with atomic(page) as unfinished:
         unfinished.write_text(render(out.resolve().name, chapters, board.view, people), "utf-8", "replace")
     album.remove_others()
-    plates = [plate for chapter in chapters for plate in chapter.all_plates]
-    for problem in dict.fromkeys(problem for plate in plates for problem in plate.problems):
-        log.warning(f"not drawn: {problem}")
+    lacking: dict[str, dict[str, None]] = {}  # each problem's figures
+    for plate in (plate for chapter in chapters for plate in chapter.all_plates):
+        for problem in plate.problems:
+            lacking.setdefault(problem, {})[plate.title] = None
+    for problem, titles in lacking.items():
+        log.warning(f"{'; '.join(titles)}: {problem}")
     return page
 
 

@@ -44,7 +44,7 @@ class Comparison:
     def runs(self) -> dict[str, Run]:
         """The first run of each row, by its label. The full method is last."""
         if not (trained := trained_rows(self.table)):
-            raise UserError("no row of this table has finished training.")
+            raise UserError("no row of this table has finished training. Imported rows do not count.")
         rows = [row for row in (self.table.baseline, trained[-1]) if row]
         return {row.label: row.runs[0] for row in rows}
 

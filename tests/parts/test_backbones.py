@@ -3,6 +3,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from reid_bench.config.resolve import resolve
 from reid_bench.contracts import Context, Inputs, UserError
 from reid_bench.registry import BACKBONES
 
@@ -71,3 +72,12 @@ def test_a_weights_file_cannot_run_code(tmp_path):
     with pytest.raises(UserError):
         backbone("ResNet", model="test_resnet", weights=tmp_path / "w.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def test_weights_load_through_a_link_to_a_file_without_a_suffix_as_in_the_hubs_cache(tmp_path):
+    original = timm.create_model("test_resnet")
+    save_file(original.state_dict(), tmp_path / "blob")
+    (link := tmp_path / "model.safetensors").symlink_to("blob")
+    config = resolve({"backbone": {"type": "ResNet", "model": "test_resnet", "weights": str(link)}})
+    built = backbone("ResNet", **config.backbone.options)
+    assert next(built.parameters()).equal(next(original.parameters()))

@@ -1,5 +1,6 @@
 """Builds a timm network and loads its weights, strictly: timm alone would let a wrong file pass."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -36,7 +37,7 @@ def timm_network(
         classifier = f"{network.pretrained_cfg['classifier']}."
         network.load_state_dict({key: x for key, x in state.items() if not key.startswith(classifier)})
     except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        cause = textwrap.shorten(str(error), 200) or type(error).__name__
         raise UserError(
             f"backbone.weights: {file} does not hold the weights of {model} ({cause}). "
             "Give that model's .safetensors or .pth file from timm."
