@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.speed_jobs import Job, Setting, Work, reid_bench
-from benchmarks.speed_jobs.scoring_inputs import write_manifest, write_sysu
+from benchmarks.speed_jobs.scoring_inputs import PEOPLE, QUERIES, write_manifest, write_sysu
 from reid_bench.contracts import DataSpec
 
 
@@ -44,18 +44,27 @@ def argsort_trials(setting: Setting) -> Work:
 
 
 def write_runs(rows: int, setting: Setting) -> None:
-    """Records of rows with 3 seeds each, under 6 protocols, with random scores."""
-    from reid_bench.contracts.scores import METRICS
+    """Records of rows with 3 seeds each, under 6 protocols, with random outcomes of 3,803 queries."""
+    from reid_bench.contracts.scores import QueryScores
     from reid_bench.results.index import Entry, RunRef, update_index
+    from reid_bench.results.queries import write_query_scores
     from reid_bench.results.records import Record, write_record
 
     rng, protocols, entries = np.random.default_rng(0), [f"generated/{number}" for number in range(6)], []
+    queries, people = np.arange(QUERIES, dtype=np.int32), [str(n % PEOPLE) for n in range(QUERIES)]
+
+    def outcome() -> QueryScores:
+        rank = rng.integers(1, 30, QUERIES, np.int32)
+        return QueryScores(np.zeros_like(queries), queries, rank, *rng.random((2, QUERIES), np.float32))
+
     for row in range(rows):
         runs = [RunRef(seed=seed, trial=1, folder=f"{row}-{seed}") for seed in range(3)]
         for run in runs:
-            scores = {name: {metric: rng.uniform(20, 90) for metric in METRICS} for name in protocols}
+            outcomes = {name: outcome() for name in protocols}
+            scores = {name: each.metrics() for name, each in outcomes.items()}
             record = Record(id=run.folder, status="done", config={}, seed=run.seed, scores={"plain": scores})
             write_record(setting.folder / run.folder, record)
+            write_query_scores(setting.folder / run.folder, {"plain": outcomes}, people)
         entry = Entry(suite="speed", table="speed", row=f"row {row}", dataset="generated", scale="small")
         changes = {"baseline": "row 0", "protocols": protocols, "conditions": ["plain"], "runs": runs}
         entries.append(entry.model_copy(update=changes))

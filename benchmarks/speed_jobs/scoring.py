@@ -76,7 +76,7 @@ JOBS = [
             partial(write_trial, shots, quality),
             speedup=10,
             memory_share=0.25,
-            repeats=3,
+            repeats=7,
         ),
     )
 ]

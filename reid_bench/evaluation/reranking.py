@@ -82,11 +82,11 @@ def _overlaps(queries: csr_array, holders: csr_array) -> Iterator[tuple[slice, N
     terms = np.diff(holders.indptr)[queries.indices]
     before = np.concatenate([[0], terms.cumsum()])[queries.indptr]  # terms ahead of each query
     work = before[:-1] + np.arange(queries.shape[0]) * holders.shape[1]
-    cuts = np.flatnonzero(np.diff(work // IN_CACHE, prepend=-1, append=-1))
+    cuts = np.flatnonzero(np.diff(work * 2 // IN_CACHE, prepend=-1, append=-1))
     for start, stop in pairwise(cuts.tolist()):
         entries = slice(queries.indptr[start], queries.indptr[stop])
         found = holders[queries.indices[entries]]
-        minima = np.minimum(found.data, np.repeat(queries.data[entries], terms[entries]))
+        minima = np.minimum(found.data, np.repeat(queries.data[entries], terms[entries]), out=found.data)
         starts = (before[start : stop + 1] - before[start]).astype(found.indices.dtype)
         summed = csr_array((minima, found.indices, starts), shape=(stop - start, holders.shape[1]))
         yield slice(start, stop), summed.toarray()  # adds up the entries that share a place
