@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 
@@ -40,6 +41,9 @@ class Job:
     warmups: int = 1
     repeats: int = 5
     only_when_named: bool = False
+
+
+ONCE = partial(Job, warmups=0, repeats=1, only_when_named=True)
 
 
 def all_jobs() -> dict[str, Job]:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.speed_jobs import Job, Setting, Work, reid_bench
+from benchmarks.speed_jobs import ONCE, Job, Setting, Work, reid_bench
 from benchmarks.speed_jobs.scoring_inputs import PEOPLE, QUERIES, write_manifest, write_sysu
 from reid_bench.contracts import DataSpec
 
@@ -71,7 +71,6 @@ def write_runs(rows: int, setting: Setting) -> None:
     update_index(setting.folder, entries)
 
 
-ONCE = partial(Job, warmups=0, repeats=1, only_when_named=True)
 JOBS = [
     *(
         Job(

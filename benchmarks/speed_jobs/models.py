@@ -1,12 +1,12 @@
 """Jobs: training and embedding at paper scale, from image files. Pass `--device cuda` for a GPU."""
 
-import shutil
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from benchmarks.speed_jobs import Job, Setting, Work, plain_loop
 from benchmarks.speed_jobs.model_inputs import paper_setup, write_images
+from benchmarks.speed_jobs.wide_inputs import DRAWN, write_model
 
 BATCH = 64
 _COMPILED = {"train.compile": True}
@@ -50,16 +50,9 @@ def plain_training(method: str, tuned: bool, setting: Setting) -> Work:
 
 def write_untrained(setting: Setting) -> None:
     """The images, and in `model/` a run of AGW with no steps."""
-    from reid_bench import api
-
     write_images(_test_images(setting), setting)
-    data, runs = api.DataSpec(options={"train_people": 4, "test_people": 2}), setting.folder / "runs"
     changes = {"backbone.weights": "random", "train.steps": 0}
-    board = api.run(
-        "methods", data, scale="paper", rows=["AGW"], changes=changes, out=runs, device=setting.device
-    ).leaderboard
-    assert board is not None
-    shutil.copytree(runs / board.rows()[0]["runs"][0], setting.folder / "model")
+    write_model(setting, "methods", DRAWN, "AGW", scale="paper", changes=changes, device=setting.device)
 
 
 def our_embedding(setting: Setting) -> Work:

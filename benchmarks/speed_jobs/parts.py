@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.speed_jobs import Job, Setting, Work
+from benchmarks.speed_jobs import ONCE, Setting, Work
 from benchmarks.speed_jobs.wide_inputs import DRAWN, write_parser
 from reid_bench.contracts import Context
 
@@ -41,14 +41,13 @@ def _detecting(name: str, count: int, setting: Setting) -> Work:
     return work
 
 
-_ONCE = partial(Job, warmups=0, repeats=1, only_when_named=True)
 JOBS = [
     *(
-        _ONCE(f"wide-graph-{n}", f"the graph sampler's plan for {n:,} people", partial(_planning, n))
+        ONCE(f"wide-graph-{n}", f"the graph sampler's plan for {n:,} people", partial(_planning, n))
         for n in (40, 400, 4_000)
     ),
     *(
-        _ONCE(
+        ONCE(
             f"wide-{name.lower()}-{n}",
             f"{name} on {n:,} images",
             partial(_detecting, name, n),

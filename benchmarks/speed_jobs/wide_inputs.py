@@ -4,6 +4,7 @@ import os
 import runpy
 import shutil
 from pathlib import Path
+from typing import Any
 
 from benchmarks.speed_jobs import Setting
 from reid_bench.contracts import DataSpec
@@ -31,15 +32,20 @@ def write_crops(count: int, setting: Setting) -> None:
     (setting.folder / "manifest.csv").write_text("\n".join(lines))
 
 
-def write_run(count: int, setting: Setting) -> None:
-    """The crops, and a tiny run on them in `runs/` and `model/`, so that the time is not the network's."""
+def write_model(setting: Setting, suite: str, data: DataSpec, row: str, **options: Any) -> None:
+    """Runs one row into `runs/`, and copies its run to `model/`."""
     from reid_bench import api
 
-    write_crops(count, setting)
     runs = setting.folder / "runs"
-    board = api.run("smoke", DataSpec("manifest", setting.folder), rows=["GSMEN"], out=runs).leaderboard
+    board = api.run(suite, data, rows=[row], out=runs, **options).leaderboard
     assert board is not None
     shutil.copytree(runs / board.rows()[0]["runs"][0], setting.folder / "model")
+
+
+def write_run(count: int, setting: Setting) -> None:
+    """The crops and a tiny model of them, so that the time is not the network's."""
+    write_crops(count, setting)
+    write_model(setting, "smoke", DataSpec("manifest", setting.folder), "GSMEN")
 
 
 def write_checkpoint(count: int, setting: Setting) -> None:

@@ -1,7 +1,7 @@
 """Cutting a large matrix into blocks, and working on them in threads."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from reid_bench.threads import cores, in_threads
 
 T = TypeVar("T")
 Distances = NDArray[np.float32]  # [queries, gallery], never negative
+Reader = Callable[[Indices, Indices], Callable[[slice], Distances]]  # gives a few of the rows at a time
 
 IN_CACHE = 1 << 19  # entries of a block that is passed over several times
 IN_MEMORY = 1 << 25  # entries of a block of distances: tall enough for a fast matrix product
@@ -33,6 +34,19 @@ def compact(indices: Indices) -> Indices | slice:
     if len(indices) and (np.diff(indices) == 1).all():
         return slice(indices[0], indices[-1] + 1)
     return indices
+
+
+def each_block(
+    work: Callable[[slice, Distances], T], reader: Reader, rows: Indices, columns: Indices, entries: int
+) -> Iterator[T]:
+    """Calls `work` in threads, on some of the rows and about `entries` distances, which it only reads."""
+
+    def call(start: int, read: Callable[[slice], Distances], part: slice) -> T:
+        return work(slice(start + part.start, start + part.stop), read(part))
+
+    for tall in blocks(len(rows), len(columns), IN_MEMORY):
+        parts = list(blocks(tall.stop - tall.start, len(columns), entries))
+        yield from in_threads(partial(call, tall.start, reader(rows[tall], columns)), parts)
 
 
 def multiply_tiles(work: Callable[[T], None], tiles: Iterable[T]) -> None:

@@ -8,14 +8,13 @@ import numpy as np
 from reid_bench.contracts import Draw, Features, Indices, Modality, Protocol, Split, UserError
 from reid_bench.contracts.scores import QueryScores
 from reid_bench.evaluation import reranking
-from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
+from reid_bench.evaluation.blocks import IN_CACHE, Distances, each_block
 from reid_bench.evaluation.labels import Labels
 from reid_bench.evaluation.metrics import Outcomes, Scorer
 from reid_bench.evaluation.nearest import Ranking, nearest, ranked
 from reid_bench.evaluation.neighbours import Neighbourhood
 from reid_bench.evaluation.vectors import Vectors
 from reid_bench.progress import log, progress
-from reid_bench.threads import in_threads
 
 __all__ = ["VERSION", "Ranking", "evaluate", "nearest", "ranked"]
 
@@ -59,10 +58,9 @@ def evaluate(
 def _plain(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:
     """Draws with the same queries share one product, against all of their galleries."""
 
-    def score_part(start: int, distances: Distances, columns: dict[int, Indices], part: slice) -> None:
+    def score_block(columns: dict[int, Indices], rows: slice, distances: Distances) -> None:
         for number, gallery in columns.items():
-            among_all = slice(start + part.start, start + part.stop)
-            score(number, among_all, distances[part].take(gallery, axis=1, mode="wrap"))
+            score(number, rows, distances.take(gallery, axis=1, mode="wrap"))
 
     groups: dict[bytes, list[int]] = {}
     for number, draw in draws.items():
@@ -71,10 +69,7 @@ def _plain(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:
         queries = draws[numbers[0]].queries
         images = np.unique(np.concatenate([draws[number].gallery for number in numbers]))
         columns = {number: np.searchsorted(images, draws[number].gallery) for number in numbers}
-        for rows in blocks(len(queries), len(images), IN_MEMORY):
-            distances = vectors.between(queries[rows], images)
-            parts = list(blocks(len(distances), len(images), 4 * IN_CACHE))
-            list(in_threads(partial(score_part, rows.start, distances, columns), parts))
+        list(each_block(partial(score_block, columns), vectors.reader, queries, images, 4 * IN_CACHE))
 
 
 def _reranked(vectors: Vectors, draws: dict[int, Draw], score: Score) -> None:

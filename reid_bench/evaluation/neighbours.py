@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from reid_bench.contracts import Draw, Indices
-from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
+from reid_bench.evaluation.blocks import IN_CACHE, Distances, each_block
 from reid_bench.evaluation.nearest import smallest
 from reid_bench.evaluation.table import MOST_IMAGES, Table
 from reid_bench.evaluation.vectors import Vectors
-from reid_bench.threads import in_threads
 
 T = TypeVar("T")
 
@@ -36,14 +34,7 @@ class Neighbourhood:
     def each_block(
         self, work: Callable[[slice, Distances], T], rows: Indices, columns: Indices
     ) -> Iterator[T]:
-        """Calls `work` in threads, on a few rows at a time and their distances, which it only reads."""
-
-        def call(start: int, read: Callable[[slice], Distances], part: slice) -> T:
-            return work(slice(start + part.start, start + part.stop), read(part))
-
-        for tall in blocks(len(rows), len(columns), IN_MEMORY):
-            parts = list(blocks(tall.stop - tall.start, len(columns), IN_CACHE))
-            yield from in_threads(partial(call, tall.start, self.source.reader(rows[tall], columns)), parts)
+        return each_block(work, self.source.reader, rows, columns, IN_CACHE)
 
     def of(self, draw: Draw) -> Neighbours:
         """Images are numbered through the queries and then the gallery."""

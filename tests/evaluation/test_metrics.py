@@ -4,8 +4,8 @@ from slow_evaluator import as_rows, make_split, random_case, slow_scores
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from reid_bench.contracts import UserError
+from reid_bench.evaluation import blocks, metrics, vectors
 from reid_bench.evaluation import evaluate as evaluator
-from reid_bench.evaluation import metrics, vectors
 from reid_bench.evaluation.blocks import multiply_tiles
 from reid_bench.evaluation.evaluate import evaluate
 
@@ -33,7 +33,7 @@ def test_scores_equal_those_of_the_definition(kind, width):
 
 
 def test_scores_do_not_depend_on_the_size_of_blocks(monkeypatch):
-    monkeypatch.setattr(evaluator, "IN_MEMORY", 300)
+    monkeypatch.setattr(blocks, "IN_MEMORY", 300)
     monkeypatch.setattr(evaluator, "IN_CACHE", 130)
     monkeypatch.setattr(metrics, "IN_CACHE", 50)
     monkeypatch.setattr(vectors, "IN_CACHE", 500)

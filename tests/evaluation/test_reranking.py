@@ -3,7 +3,7 @@ import pytest
 from slow_evaluator import as_rows, make_split, random_case, slow_rerank, slow_scores, squared_distances
 
 from reid_bench.contracts import Unavailable
-from reid_bench.evaluation import neighbours, reranking, vectors
+from reid_bench.evaluation import blocks, neighbours, reranking, vectors
 from reid_bench.evaluation.evaluate import evaluate
 from reid_bench.evaluation.vectors import Vectors
 
@@ -14,7 +14,7 @@ def _every_route(request, monkeypatch):
         monkeypatch.setattr(vectors, "TILE", 1 << 15)
         monkeypatch.setattr(reranking, "IN_CACHE", 4000)
         monkeypatch.setattr(neighbours, "IN_CACHE", 900)
-        monkeypatch.setattr(neighbours, "IN_MEMORY", 900)
+        monkeypatch.setattr(blocks, "IN_MEMORY", 900)
     if request.param == "streamed":
         monkeypatch.setattr(neighbours, "MOST_IMAGES", 0)
 
