@@ -56,9 +56,8 @@ def _growing(
     words: str,
     function: Call,
     write: Callable[[int, Setting], object],
-    sizes: tuple[int, ...] = SIZES,
 ) -> list[Job]:
-    return [_job(f"{name}-{n}", f"with {n:,} images", words, function, partial(write, n)) for n in sizes]
+    return [_job(f"{name}-{n}", f"with {n:,} images", words, function, partial(write, n)) for n in SIZES]
 
 
 def _export(name: str, what: str, prepare: Prepare) -> Job:
@@ -101,7 +100,6 @@ JOBS = [
         f"import agw.t --method agw --out NEW/old {_DATA}",
         lambda new: api.import_checkpoint("agw.t", "agw", new / "old", DATA),
         write_checkpoint,
-        SIZES[:2],
     ),
     _export("tiny", "of a ResNet-18 with a contour stream", partial(write_run, 200)),
     _export("agw", "of AGW's ResNet-50", write_imported),
