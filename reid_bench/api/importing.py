@@ -12,6 +12,7 @@ from reid_bench.contracts import DataSpec, Importer, UserError
 from reid_bench.data.fingerprint import file_digest, fingerprint
 from reid_bench.data.splits import anchored, load_split, one_trial, open_dataset
 from reid_bench.deploy import imported
+from reid_bench.deploy.staging import new_run
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import conditions
 from reid_bench.registry import IMPORTERS, load_plugin
@@ -51,7 +52,7 @@ def import_checkpoint(
         data, trial = anchored(data), one_trial(data, trial)
         chosen = imported.Trial(data, trial, load_split(data, trial), len(open_dataset(data).trials))
         read_index(folder.parent)  # refuses a file that is not ours, before any work
-    with imported.new_run(folder) as staging:
+    with new_run(folder) as staging:
         record = imported.convert(Path(checkpoint).expanduser(), importer, config, staging)
         if chosen:
             record = imported.trained_on(record, chosen) if trained_on_dataset else record

@@ -178,6 +178,9 @@ class Config(Section):
             (update[section] if name else update)[name or section] = part
         return self.model_copy(update=update)
 
+    def without_flip(self) -> "Config":
+        return self.model_copy(update={"test": self.test.model_copy(update={"flip": False})})
+
     def classes(self) -> dict[str, Any]:
         return {place: registry_of(place).find(part.type, place) for place, part in self.parts()}
 

@@ -12,7 +12,7 @@ from reid_bench.deploy.pictures import plain_samples
 from reid_bench.deploy.stored import StoredModel
 from reid_bench.engine.lineage import people_seen
 from reid_bench.engine.scoring import ties_broken
-from reid_bench.engine.supply import conditions, lacking_attributes
+from reid_bench.engine.supply import feature_condition, lacking_attributes
 from reid_bench.evaluation.features import FeatureFile
 from reid_bench.progress import log
 
@@ -72,7 +72,7 @@ def _embedded(model: StoredModel, root: Path, samples: tuple[Sample, ...], *, pa
         tuple(sample.path for sample in samples),
         model.features(samples, [root / sample.path for sample in samples], root, pad=pad),
         model=model.digest,
-        condition=conditions(model.config)[0],
+        condition=feature_condition(model.config),
         modality=tuple(int(sample.modality) for sample in samples),
         root=str(root),
     )

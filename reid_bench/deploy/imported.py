@@ -1,9 +1,5 @@
-"""Makes a run's folder of someone else's checkpoint, whole or not at all."""
+"""Makes a run's folder of someone else's checkpoint."""
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,27 +16,7 @@ from reid_bench.engine.supply import check_supply
 from reid_bench.engine.team import Team
 from reid_bench.engine.weights import finished_record, save_weights
 from reid_bench.results.records import WEIGHTS, Record, write_record
-from reid_bench.storage import digest, writing
-
-
-@contextmanager
-def new_run(out: Path) -> Iterator[Path]:
-    """Yields a folder that becomes `out` once the block has filled it without a fault."""
-    with writing(out):
-        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-            raise UserError(
-                f"--out {out} already exists, and is left as it is. Name a new folder for this run."
-            )
-        staging = out.with_name(f".{out.name}.{os.urandom(4).hex()}.partial")
-        staging.mkdir(parents=True)
-    try:
-        yield staging
-        with writing(out):
-            if out.is_dir():
-                out.rmdir()
-            staging.rename(out)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+from reid_bench.storage import digest
 
 
 def convert(checkpoint: Path, importer: Importer, config: Config, folder: Path) -> Record:
@@ -48,7 +24,7 @@ def convert(checkpoint: Path, importer: Importer, config: Config, folder: Path) 
     theirs = read_checkpoint(checkpoint, importer)
     model, _ = assemble(config, Context(config.image_size, pretrained=False))
     load_into(model, theirs, importer, checkpoint)
-    save_weights(model, folder)
+    save_weights(model, config, folder)
     return Record(
         id=digest([config_digest(config, file_digest), file_digest(folder / WEIGHTS)]),
         status="done",

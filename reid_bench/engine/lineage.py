@@ -1,11 +1,14 @@
 """Whom a run's weights have seen, through any chain of fine-tuning."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import DataSpec, Split, UserError
 from reid_bench.data.fingerprint import file_digests
 from reid_bench.engine.weights import finished_record
+from reid_bench.evaluation.features import FeatureFile
 from reid_bench.registry import DATASETS
 from reid_bench.results.records import Exposure, Record
 
@@ -47,9 +50,25 @@ def trained_before(config: Config, data: DataSpec, split: Split) -> list[str]:
     return sorted(seen)
 
 
-def inherited(config: Config) -> tuple[list[Exposure], str]:
-    """The exposures and the origin that a run takes over with its starting weights."""
-    if not (start := config.train.start_from):
-        return [], ""
-    record = finished_record(start)
-    return record.exposures, record.origin or "weights from an earlier run"
+@dataclass(frozen=True)
+class Lineage:
+    """The fields of a record that say whom its weights have seen."""
+
+    trained_on: list[str]
+    exposures: list[Exposure]
+    origin: str
+
+    def stamped(self, file: FeatureFile) -> FeatureFile:
+        """The features of the run's test images, with what `score` needs for its leak check."""
+        return replace(file, trained_on=tuple(self.trained_on))
+
+
+def record_lineage(config: Config, data: DataSpec, split: Split, people: set[str], folder: Path) -> Lineage:
+    """Adds the `people` whom the run in `folder` trained on to those of its starting weights."""
+    exposures, origin = list[Exposure](), ""
+    if start := config.train.start_from:
+        record = finished_record(start)
+        exposures, origin = record.exposures, record.origin or "weights from an earlier run"
+    if people:
+        exposures = [*exposures, exposure(data, split, people)]
+    return Lineage(sorted(people.union(trained_before(config, data, split))), exposures, origin)

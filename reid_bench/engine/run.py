@@ -13,16 +13,16 @@ from reid_bench.engine.curves import Point
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed, feeds, report_coverage
 from reid_bench.engine.hardware import Hardware
-from reid_bench.engine.lineage import exposure, inherited, trained_before
+from reid_bench.engine.lineage import record_lineage
 from reid_bench.engine.provenance import provenance
 from reid_bench.engine.scoring import score_model
-from reid_bench.engine.supply import conditions, marks
+from reid_bench.engine.supply import feature_condition, marks
 from reid_bench.engine.team import Team
 from reid_bench.engine.train import train
 from reid_bench.engine.trainer import Trainer
 from reid_bench.engine.weights import save_weights
 from reid_bench.evaluation.evaluate import evaluate
-from reid_bench.evaluation.features import write_features
+from reid_bench.evaluation.features import FeatureFile, write_features
 from reid_bench.results.queries import write_query_scores
 from reid_bench.results.records import FEATURES, WEIGHTS, Cost, Record, write_record
 
@@ -78,24 +78,22 @@ def _finish(run: Run, split: Split, folder: Path, trainer: Trainer, test: Feed, 
     config, model, hardware, team = run.config, trainer.model, trainer.hardware, trainer.team
     steps, identities = trainer.step, trainer.pool.people
     seen = {split.train[images[0][0]].identity for images in trainer.pool.images if steps}
-    trained_on = sorted(seen.union(trained_before(config, run.data, split)))
-    exposures, origin = inherited(config)
+    lineage = record_lineage(config, run.data, split, seen, folder)
     trainer.optimizer.zero_grad()
     trainer.optimizer.state.clear()
 
     scored = score_model(model, config, split, test, hardware, run.seed)
-    save_weights(model, folder)
-    write_features(
-        folder / FEATURES,
-        [sample.path for sample in split.test],
+    save_weights(model, config, folder)
+    file = FeatureFile(
+        tuple(sample.path for sample in split.test),
         scored.features,
         model=file_digest(folder / WEIGHTS),
-        trained_on=trained_on,
         dataset=run.data.name,
-        condition=conditions(config)[0],
-        modality=test.modality.tolist(),
+        condition=feature_condition(config),
+        modality=tuple(test.modality.tolist()),
         root=str(split.root),
     )
+    write_features(folder / FEATURES, **vars(lineage.stamped(file)))
     write_query_scores(folder, scored.scores, [sample.identity for sample in split.test])
     size = Cost(
         parameters=cost.parameters(model),
@@ -108,9 +106,9 @@ def _finish(run: Run, split: Split, folder: Path, trainer: Trainer, test: Feed, 
         status="done",
         steps=steps,
         identities=identities,
-        trained_on=trained_on,
-        exposures=[*exposures, exposure(run.data, split, seen)] if seen else exposures,
-        origin=origin,
+        trained_on=lineage.trained_on,
+        exposures=lineage.exposures,
+        origin=lineage.origin,
         files={key: file_digest(x) for key, x in config.contour.options.items() if _is_file(x)},
         attribute_names=split.attribute_names,
         scores={
@@ -118,7 +116,7 @@ def _finish(run: Run, split: Split, folder: Path, trainer: Trainer, test: Feed, 
             for condition, scores in scored.scores.items()
         },
         unscored=scored.unscored,
-        marks=marks(config) + [origin] * bool(origin),
+        marks=marks(config) + [lineage.origin] * bool(lineage.origin),
         attribute_accuracy=scored.attribute_accuracy,
         cost=size,
         provenance=provenance(hardware, team.size),

@@ -44,6 +44,11 @@ def conditions(config: Config) -> list[Condition]:
     return ["plain", "reranked", "oracle-attributes"] if "attributes" in needs else ["plain", "reranked"]
 
 
+def feature_condition(config: Config) -> Condition:
+    """The condition that the model's features are scored under, before any re-ranking."""
+    return conditions(config)[0]
+
+
 def marks(config: Config) -> list[str]:
     return ["flip averaging"] * config.test.flip + ["dataset masks"] * ("masks" in config.needs())
 

@@ -94,7 +94,7 @@ class Trainer:
         return self.plan.pop(0)
 
     def _plan_epoch(self, feed: Feed) -> list[Indices]:
-        encoder = cache(lambda: Encoder(self.model, self.config))
+        encoder = cache(lambda: Encoder(self.model, self.config.without_flip()))
 
         def features(positions: Indices) -> Features:
             return embed(encoder(), feed, self.hardware, positions).features

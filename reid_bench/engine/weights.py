@@ -17,10 +17,15 @@ from reid_bench.storage import atomic
 _TRAINING_ONLY = ("losses", "augmentations", "sampler")
 
 
-def save_weights(model: nn.Module, folder: Path) -> None:
+def save_weights(model: nn.Module, config: Config, folder: Path) -> None:
     state = {name: x.detach().cpu().contiguous().clone() for name, x in model.state_dict().items()}
     with atomic(folder / WEIGHTS) as partial:
         partial.write_bytes(save(state))
+
+
+def weights_fault(folder: Path) -> str:
+    """Why a finished run's weights cannot be used; empty if they can."""
+    return "" if (folder / WEIGHTS).is_file() else f"{folder / WEIGHTS} is missing"
 
 
 def load_weights(model: nn.Module, folder: Path) -> None:

@@ -16,7 +16,7 @@ from reid_bench.evaluation.neighbours import Neighbourhood
 from reid_bench.evaluation.vectors import Vectors
 from reid_bench.progress import log, progress
 
-__all__ = ["VERSION", "Ranking", "evaluate", "nearest", "ranked"]
+__all__ = ["VERSION", "Ranking", "collapsed_modalities", "evaluate", "nearest", "ranked"]
 
 VERSION = 2  # part of every run's id: raise it with any change that can move a score
 COLLAPSED = 1e-5  # a squared distance that is hardly more than the rounding of single precision
@@ -98,7 +98,12 @@ def _collect(protocol: Protocol, outcomes: Sequence[Outcomes]) -> QueryScores:
     )
 
 
-def _warn_if_collapsed(split: Split, vectors: Vectors, labels: Labels) -> None:
+def collapsed_modalities(split: Split, features: Features) -> list[str]:
+    """The modalities in which most test images of different people have the same vector."""
+    return _collapsed(split, Vectors(features, lambda row: split.test[row].path), Labels(split.test))
+
+
+def _collapsed(split: Split, vectors: Vectors, labels: Labels) -> list[str]:
     modalities = np.array([sample.modality for sample in split.test])
     collapsed = []
     for modality in Modality:
@@ -107,7 +112,11 @@ def _warn_if_collapsed(split: Split, vectors: Vectors, labels: Labels) -> None:
         apart = vectors.between(some, some)[~labels.same_person(some, some)]
         if (apart < COLLAPSED).sum() > len(apart) / 2:
             collapsed.append(modality.name.lower())
-    if collapsed:
+    return collapsed
+
+
+def _warn_if_collapsed(split: Split, vectors: Vectors, labels: Labels) -> None:
+    if collapsed := _collapsed(split, vectors, labels):
         log.warning(
             f"the features have collapsed: most {' and '.join(collapsed)} images of different people have "
             "the same vector, so the scores say little. Check the weights and the learning rate."

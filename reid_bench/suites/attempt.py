@@ -20,7 +20,7 @@ from reid_bench.engine.team import Team
 from reid_bench.progress import log
 from reid_bench.results.records import LOG, RECORD, write_record
 from reid_bench.storage import CannotWrite, writing
-from reid_bench.suites.preflight import is_done, outcome
+from reid_bench.suites.outcomes import is_done, outcome
 
 
 class DeviceLost(UserError):

@@ -8,8 +8,9 @@ from reid_bench.engine.checkpoints import saved_step
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import training_steps
 from reid_bench.progress import log, progress
+from reid_bench.suites.outcomes import outcome
 from reid_bench.suites.plan import Plan
-from reid_bench.suites.preflight import estimate_seconds, outcome
+from reid_bench.suites.preflight import estimate_seconds
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from reid_bench.config.identity import config_digest
 from reid_bench.config.sections import Config
 from reid_bench.contracts import DataSpec, Split, Unavailable, UserError
-from reid_bench.data.fingerprint import file_digest, fingerprint
+from reid_bench.data.fingerprint import fingerprint
 from reid_bench.data.splits import load_split, open_dataset
+from reid_bench.engine.identity import run_id, setup_digest
 from reid_bench.engine.lineage import trained_before
 from reid_bench.engine.run import Run
 from reid_bench.engine.supply import check_supply, conditions, training_steps
-from reid_bench.engine.weights import finished_record
-from reid_bench.evaluation.evaluate import VERSION
 from reid_bench.registry import load_plugin
 from reid_bench.results.index import Entry, RunRef
-from reid_bench.results.records import WEIGHTS
 from reid_bench.storage import digest
 from reid_bench.suites.files import locate, read_scale, read_suite
-from reid_bench.suites.preflight import is_done, try_building
+from reid_bench.suites.outcomes import is_done
+from reid_bench.suites.preflight import try_building
 from reid_bench.suites.rows import Row, configs, in_row, selected, suite_rows
 
 
@@ -47,18 +45,6 @@ class Plan:
 
     def pending(self) -> list[Run]:
         return [run for run in self.runs.values() if not is_done(self.out / run.id)]
-
-
-def setup_digest(config: Config) -> str:
-    """All that defines a run but its data, seed and trial."""
-    start = config.train.start_from
-    if start:
-        finished_record(start)
-    return digest([config_digest(config, file_digest), start and file_digest(start / WEIGHTS), VERSION])
-
-
-def run_id(setup: str, data_fingerprint: str, seed: int, trial: int) -> str:
-    return digest([setup, data_fingerprint, seed, trial])
 
 
 def make_plan(request: Request) -> Plan:

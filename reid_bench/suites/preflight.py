@@ -1,7 +1,6 @@
-"""What is known about a run before it starts: whether it is done, builds, and how long it will take."""
+"""What is known about a run before it starts: whether it builds, and how long it will take."""
 
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -15,20 +14,6 @@ from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import conditions
 from reid_bench.engine.trainer import Trainer
 from reid_bench.progress import log
-from reid_bench.results.records import DamagedRecord, Record, read_record
-
-
-def outcome(folder: Path) -> Record | None:
-    """None if the run has not ended, or if its record is damaged and it has to be made again."""
-    try:
-        return read_record(folder)
-    except DamagedRecord:
-        return None
-
-
-def is_done(folder: Path) -> bool:
-    record = outcome(folder)
-    return record is not None and record.status == "done"
 
 
 def try_building(config: Config, split: Split) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 from reid_bench.contracts import UserError
 from reid_bench.data.fingerprint import fingerprint
 from reid_bench.data.splits import load_split
+from reid_bench.engine.identity import run_id, setup_digest
 from reid_bench.engine.run import Run
 from reid_bench.engine.team import Team
 from reid_bench.progress import log
 from reid_bench.registry import load_plugin
 from reid_bench.suites.attempt import attempt
-from reid_bench.suites.plan import run_id, setup_digest
 
 
 @dataclass(frozen=True)
