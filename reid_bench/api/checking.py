@@ -9,7 +9,7 @@ from prettytable import PrettyTable
 
 from reid_bench.contracts import DataSpec, Split, UserError
 from reid_bench.data import survey
-from reid_bench.data.faults import one_modality
+from reid_bench.data.names import printable
 from reid_bench.data.people import some
 from reid_bench.data.splits import inspect_split, open_dataset
 from reid_bench.registry import load_plugin
@@ -25,6 +25,7 @@ class Checked:
     published: Mapping[tuple[str, str], int]
     faults: tuple[str, ...]  # each would stop a run
     warnings: tuple[str, ...]
+    as_published: bool = True  # False if a count differs from the authors'
 
     def __str__(self) -> str:
         columns = [
@@ -50,12 +51,12 @@ class Checked:
         if not self.published:
             table.del_column("published")
         people = [
-            f"{count} {side}"
-            + (f" (published: {known})" if (known := self.published.get((side, what))) else "")
-            for (side, what), count in _totals(self.split, self.counts).items()
-            if what == "people"
+            f"{len({sample.identity for sample in samples})} {side}"
+            + (f" (published: {known})" if (known := self.published.get((side, "people"))) else "")
+            for side, samples in (("train", self.split.train), ("test", self.split.test))
         ]
-        lines = [self.title, self.split.note, table.get_string(), f"people: {', '.join(people)}"]
+        note = "" if self.split.note in self.warnings else self.split.note
+        lines = [self.title, note, table.get_string(), f"people: {', '.join(people)}"]
         lines.append(f"attributes: {', '.join(self.split.attribute_names) or 'none'}")
         lines += [
             f"{p.name}: {len(p.draws[0].queries):,} queries, {len(p.draws[0].gallery):,} in the gallery"
@@ -63,8 +64,13 @@ class Checked:
             for p in self.split.protocols
         ]
         lines += [f"note: {note}" for note in self.warnings] + [f"fault: {fault}" for fault in self.faults]
-        lines.append(f"Faults: {len(self.faults):,}." if self.faults else "No faults.")
-        return "\n".join(filter(None, lines))
+        if self.faults:
+            lines.append(f"Faults: {len(self.faults):,}.")
+        elif self.as_published:
+            lines.append("No faults.")
+        else:
+            lines.append("This copy runs, but it is not the published dataset. Unpack the whole of it again.")
+        return printable("\n".join(filter(None, lines)))
 
 
 def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:
@@ -76,37 +82,30 @@ def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:
     splits: list[Split] = []
     faults: list[str] = []
     warnings: list[str] = []
+    as_published = True
     for trial in dataset.trials:
         try:
-            split, found = inspect_split(data, dataset, trial)
+            found = inspect_split(data, dataset, trial)
         except UserError as error:
             if not splits:
                 raise
             faults.append(str(error))
         else:
-            splits.append(split)
-            faults += [f"trial {trial}: " * several + fault for fault in found]
-            warnings += one_modality(split)
+            splits.append(found.split)
+            faults += [f"trial {trial}: " * several + fault for fault in found.faults]
+            warnings += filter(None, (found.unlike_published, *found.notes))
+            as_published &= not found.unlike_published
     first = splits[0]
     samples = {sample.path: sample for split in splits for sample in split.train + split.test}
     opened = survey.open_all(first.root, list(samples.values()))
     faults += [fault for outcome in opened.values() for fault in outcome.faults]
     counts = tuple(survey.counts(first, opened))
     published = dataset.published if data.split == "test" else {}
-    warnings += [
-        f"{side} {what}: {count:,}, but {published[side, what]:,} published. Scores will not compare."
-        for (side, what), count in _totals(first, counts).items()
-        if published.get((side, what), count) != count
-    ]
-    warnings += [*_gaps(first, opened), *survey.copies(first, opened)]
+    warnings += _gaps(first, opened)
     title = f"{data.name} in {first.root}" + f", trial {dataset.trials[0]} of {len(dataset.trials)}" * several
-    return Checked(title, first, counts, published, tuple(faults), tuple(dict.fromkeys(warnings)))
-
-
-def _totals(split: Split, counts: Iterable[survey.Count]) -> dict[tuple[str, str], int]:
-    sides = {"train": split.train, "test": split.test}
-    people = {(side, "people"): len({s.identity for s in samples}) for side, samples in sides.items()}
-    return people | {(count.side, count.modality.name.lower()): count.images for count in counts}
+    return Checked(
+        title, first, counts, published, tuple(faults), tuple(dict.fromkeys(warnings)), as_published
+    )
 
 
 def _gaps(split: Split, opened: Mapping[str, survey.Opened]) -> Iterator[str]:
@@ -116,8 +115,10 @@ def _gaps(split: Split, opened: Mapping[str, survey.Opened]) -> Iterator[str]:
     for sample in samples:
         if split.attribute_names and sample.attributes is None:
             gaps["people without attributes"].add(sample.identity)
-        for note in ("images without a mask",) if masked and not sample.mask else opened[sample.path].notes:
-            gaps[note].add(sample.mask or sample.path)
+        if masked and not sample.mask:
+            gaps["images without a mask"].add(sample.path)
+        for note, file in opened[sample.path].notes:
+            gaps[note].add(file)
     return (f"{what}: {some(names, 3)}." for what, names in gaps.items())
 
 

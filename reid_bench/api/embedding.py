@@ -1,14 +1,16 @@
 """Loading a run's model, and embedding a dataset or a plain folder with it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reid_bench.contracts import DataSpec, Modality, UserError
-from reid_bench.data.splits import anchored
+from reid_bench.data.exposure import packed
 from reid_bench.deploy.embedded import listed, of_dataset, of_images
 from reid_bench.deploy.outputs import output_path
 from reid_bench.deploy.pictures import modality_of
 from reid_bench.deploy.stored import StoredModel
+from reid_bench.engine.lineage import stored_history
 from reid_bench.evaluation.features import FeatureFile, write_features
 from reid_bench.registry import load_plugin
 
@@ -49,7 +51,9 @@ def embed(
         if data or trial is not None:
             raise UserError("--images embeds a plain folder. Leave out the options that choose a dataset.")
         side, (root, paths) = modality_of(modality, "--modality"), listed(Path(images))
-        file = of_images(loaded(model), root, paths, side, Path(masks) if masks else None)
+        model = loaded(model)
+        history = packed(stored_history(model.folder, model.record))
+        file = replace(of_images(model, root, paths, side, Path(masks) if masks else None), history=history)
     else:
         if modality is not None or masks:
             raise UserError("a dataset lists its own modalities and masks. For a plain folder, use --images.")
@@ -58,7 +62,7 @@ def embed(
             raise UserError(
                 f"{model.folder} has no dataset of its own. Give --dataset and --root, or --images FOLDER."
             )
-        file = of_dataset(model, anchored(data), trial)
+        file = of_dataset(model, data, trial)
     if path:
         write_features(path, **vars(file))
     return file

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from reid_bench.api.feature_checks import refuse_leak, refuse_other_modality
 from reid_bench.contracts import DataSpec, Indices, Split, UserError
 from reid_bench.data.folders import Spelling
-from reid_bench.data.people import some
 from reid_bench.data.splits import load_split, one_trial
 from reid_bench.evaluation.evaluate import evaluate
 from reid_bench.evaluation.features import FeatureFile, read_features
@@ -33,25 +33,18 @@ def score_sheet(
     features: Path | str, data: DataSpec, *, trial: int | None = None, rerank: bool = False
 ) -> ScoreSheet:
     """As `score`, with what has to be said beside the scores."""
-    split, path = load_split(data, one_trial(data, trial)), Path(features).expanduser()
-    file = _load(path, data.name, split)
-    outcomes = evaluate(split, file.features, order=_rows(path, file, split), rerank=rerank)
+    split, path = load_split(data, one_trial(data, trial), note_copies=False), Path(features).expanduser()
+    file = read_matlab(path, split.test) if path.suffix.lower() == ".mat" else read_features(path)
+    refuse_leak(path, file, data, split)
+    rows = _rows(path, file, split)
+    refuse_other_modality(path, file, split, rows)
+    if file.condition != "plain":
+        log.warning(f"{path} holds {file.condition} features: do not compare its scores with plain ones.")
+    outcomes = evaluate(split, file.features, order=rows, rerank=rerank)
     condition = file.condition
     if rerank:
         condition = "reranked" if condition == "plain" else f"{condition}, reranked"
     return ScoreSheet({name: outcome.metrics() for name, outcome in outcomes.items()}, condition, split.note)
-
-
-def _load(path: Path, dataset: str, split: Split) -> FeatureFile:
-    file = read_matlab(path, split.test) if path.suffix.lower() == ".mat" else read_features(path)
-    if file.dataset == dataset and (seen := {*file.trained_on} & {sample.identity for sample in split.test}):
-        raise UserError(
-            f"{path}: the model trained on test person {some(seen)}, so its score would mean nothing. "
-            "Give the --trial and --split that it was trained for."
-        )
-    if file.condition != "plain":
-        log.warning(f"{path} holds {file.condition} features: do not compare its scores with plain ones.")
-    return file
 
 
 def _rows(path: Path, file: FeatureFile, split: Split) -> Indices:

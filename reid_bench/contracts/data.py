@@ -91,7 +91,9 @@ class Dataset(ABC):
     trials: ClassVar[tuple[int, ...]] = (1,)  # each needs its own training
     default_scale: ClassVar[str] = "small"
     numbered_people: ClassVar[bool] = False  # if so, an attribute table may write person 0007 as 7
-    # For `check`: ("train" or "test", "people" or "visible" or "infrared") to the authors' count.
+    other_names: ClassVar[tuple[str, ...]] = ()  # by which a features file may mean this dataset
+    # ("train" or "test", "people" or "visible" or "infrared") to the authors' count. With these, the split is
+    # taken as fixed: other counts are noted with every score, and a copied picture is not refused.
     published: ClassVar[Mapping[tuple[str, str], int]] = {}
 
     @abstractmethod

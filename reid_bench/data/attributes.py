@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from reid_bench.contracts import Sample, Split, UserError, suggestion
-from reid_bench.data.folders import folded
+from reid_bench.data.names import name_key
 from reid_bench.data.people import some
+from reid_bench.data.split_columns import refuse_contradiction
 from reid_bench.data.tables import Table, read_table
 from reid_bench.progress import log
 
@@ -30,9 +31,11 @@ def join_table(split: Split, path: Path, numbered_people: bool = False) -> Split
     names = _attribute_columns(table)
     samples = split.train + split.test
     person_of = _people(table, {sample.identity for sample in samples}, numbered_people)
-    cameras = {_camera(sample.camera): sample.camera for sample in samples} | {
-        s.camera: s.camera for s in samples
-    }
+    if not numbered_people:
+        trained = {sample.identity for sample in split.train}
+        refuse_contradiction(table, ("person", "camera"), lambda row: person_of.get(row["person"]) in trained)
+    cameras = {camera: camera for camera in (sample.camera for sample in samples)}
+    cameras = {_camera(camera): camera for camera in cameras} | cameras
     labels: dict[tuple[str, str], Labels] = {}
     partial = []
     for line, row in table.rows:
@@ -73,7 +76,7 @@ def _answer(cell: str) -> int | None:
 
 
 def _camera(name: str) -> str:
-    return _loosely(folded(name).removeprefix("cam"))
+    return _loosely(name_key(name).removeprefix("cam"))
 
 
 def _attribute_columns(table: Table) -> tuple[str, ...]:
@@ -108,7 +111,7 @@ def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
     others = {_loosely(person): person for person in sorted(known if numbered else known - written.keys())}
     for name, line in written.items():
         if name not in known and (person := others.get(_loosely(name))):
-            if not numbered and folded(name) != folded(person):
+            if not numbered and name_key(name) != name_key(person):
                 raise table.fault(
                     line,
                     f"the dataset has no person '{name}', but has '{person}'. Write them alike; "
@@ -130,4 +133,4 @@ def _people(table: Table, known: set[str], numbered: bool) -> dict[str, str]:
 
 def _loosely(name: str) -> str:
     """Undoes what a spreadsheet may do to a number."""
-    return folded(name).removesuffix(".0").lstrip("0")
+    return name_key(name).lstrip("0")

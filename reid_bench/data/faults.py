@@ -1,15 +1,19 @@
 """What makes a split unfit to score, and what is merely worth knowing about it."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from reid_bench.contracts import Modality, Split
+from reid_bench.data.names import name_key
 from reid_bench.data.people import seen_in, some
 
 
 def leaks(split: Split) -> list[str]:
     """People or images on both sides of the split, and images listed twice."""
     faults = []
-    if people := {sample.identity for sample in split.train} & {sample.identity for sample in split.test}:
+    trained, tested = ({sample.identity for sample in side} for side in (split.train, split.test))
+    keys = set(map(name_key, trained))
+    if people := {person for person in tested if name_key(person) in keys}:
         faults.append(
             f"person {some(people)}: in both training and test, which would inflate every score. "
             "Keep each person on one side."
@@ -39,3 +43,22 @@ def one_modality(split: Split) -> list[str]:
             if people := seen_in(samples, modality) - seen_in(samples, Modality(1 - modality)):
                 notes.append(f"{side} people seen only in {modality.name.lower()}: {some(people)}.")
     return notes
+
+
+def unlike_published(split: Split, published: Mapping[tuple[str, str], int]) -> str:
+    """A note on the counts that differ from the authors'; empty if none does."""
+    if not published:
+        return ""
+    found: dict[tuple[str, str], int] = {}
+    for side, samples in (("train", split.train), ("test", split.test)):
+        images = Counter(sample.modality for sample in samples)
+        found[side, "people"] = len({sample.identity for sample in samples})
+        found |= {(side, modality.name.lower()): images[modality] for modality in Modality}
+    differences = [
+        f"{side} {what}: {count:,}, but {published[side, what]:,} published"
+        for (side, what), count in found.items()
+        if published.get((side, what), count) != count
+    ]
+    if not differences:
+        return ""
+    return f"Scores will not compare with published ones, as this copy differs ({'; '.join(differences)})."

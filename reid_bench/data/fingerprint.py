@@ -1,18 +1,16 @@
 """Hashes of what a dataset holds, wherever it lies."""
 
 import hashlib
-import json
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from reid_bench.contracts import Split
-from reid_bench.data.exclusive import exclusive
 from reid_bench.data.images import unreadable
+from reid_bench.data.memory import Memory
 from reid_bench.progress import progress
-from reid_bench.storage import CannotWrite, atomic, cache_folder, digest
+from reid_bench.storage import digest
 
 _SETTLED_NS = 20_000_000  # a file younger than this could change again without a new time stamp
 
@@ -51,34 +49,45 @@ def file_digest(path: Path | str) -> str:
     return file_digests(file.parent, [file.name])[file.name]
 
 
-def file_digests(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    """A hash of each file's bytes. The cache remembers it until the file's size or time stamps change."""
-    memory = cache_folder() / "digests" / digest(str(root)) / "digests.json"
-    known, prefix = _recall(memory), str(root)
+def file_digests(root: Path, paths: Iterable[str], *, strict: bool = True) -> dict[str, str]:
+    """A hash of each file's bytes. The cache remembers it until the file's size or time stamps change.
+
+    Unless `strict`, a file that cannot be read is left out, for whoever needs its pixels to report.
+    """
+    memory, prefix = Memory(root, "files"), str(root)
+    known = memory.recall()
     found: dict[str, str] = {}
-    stale: dict[str, tuple[str, str, int]] = {}
-    learnt: dict[str, str] = {}
-    try:
-        for path in paths:
-            file = os.path.join(prefix, path)  # noqa: PTH118 (pathlib would triple the time of this loop)
+    stale: list[tuple[str, str, str, int]] = []
+    for path in paths:
+        file = os.path.join(prefix, path)  # noqa: PTH118 (pathlib would triple the time of this loop)
+        try:
             status = os.stat(file)  # noqa: PTH116
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            remembered, _, found[path] = known.get(path, "").partition("=")
-            if remembered != stamp:
-                stale[path] = file, stamp, status.st_ctime_ns
-        if not stale:
-            return found
-        with progress("hashing files", len(stale)) as advance:
-            for path, (file, stamp, changed) in stale.items():
-                settled = abs(time.time_ns() - changed) > _SETTLED_NS
-                found[path] = _hashed(file)
-                if settled:
-                    learnt[path] = f"{stamp}={found[path]}"
-                advance(1)
-    except OSError as error:
-        raise unreadable(file, error) from error
-    with suppress(CannotWrite), exclusive(memory.parent), atomic(memory) as partial:
-        partial.write_text(json.dumps(_recall(memory) | learnt))
+        except (OSError, ValueError) as error:
+            if strict:
+                raise unreadable(file, error) from error
+            continue
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        remembered, _, contents = known.get(path, "").partition("=")
+        if remembered == stamp:
+            found[path] = contents
+        else:
+            stale.append((path, file, stamp, status.st_ctime_ns))
+    if not stale:
+        return found
+    learnt: dict[str, str] = {}
+    with progress("hashing files", len(stale)) as advance:
+        for path, file, stamp, changed in stale:
+            settled = abs(time.time_ns() - changed) > _SETTLED_NS
+            try:
+                found[path] = contents = _hashed(file)
+            except OSError as error:
+                if strict:
+                    raise unreadable(file, error) from error
+                continue
+            if settled:
+                learnt[path] = f"{stamp}={contents}"
+            advance(1)
+    memory.add(learnt)
     return found
 
 
@@ -88,10 +97,3 @@ def _hashed(file: str) -> str:
         while block := stream.read(2**16):
             hashed.update(block)
     return hashed.hexdigest()[:16]
-
-
-def _recall(memory: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(memory.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}

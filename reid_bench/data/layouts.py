@@ -85,6 +85,13 @@ def require_folders(root: Path, folders: Iterable[str]) -> None:
         raise UserError(f"{root}: no folder {some(absent)}. Unpack the whole dataset.")
 
 
+def empty_folders(samples: Iterable[Sample], folders: Mapping[str, tuple[str, Modality]]) -> str:
+    """A note on the camera folders that gave none of these test samples; empty if all gave some."""
+    filled = {(sample.camera, sample.modality) for sample in samples}
+    empty = [folder for folder, camera in folders.items() if camera not in filled]
+    return f"This copy has no test image in {', '.join(empty)}." if empty else ""
+
+
 def folders_of(samples: Sequence[Sample], positions: Indices) -> dict[tuple[str, str], list[int]]:
     """The given positions by (person, camera), in the order met."""
     folders = defaultdict(list)

@@ -1,20 +1,30 @@
-"""From a user's choice of data to a split that is safe to train and score on. Opens no image."""
+"""From a user's choice of data to a split that is safe to train and score on."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from reid_bench.contracts import Dataset, DatasetContext, DataSpec, Split, UserError, all_against_all
 from reid_bench.data.attributes import join_table
-from reid_bench.data.faults import leaks, one_modality, unscorable
+from reid_bench.data.copies import copies
+from reid_bench.data.faults import leaks, one_modality, unlike_published, unscorable
 from reid_bench.data.folders import Spelling
 from reid_bench.data.masks import join_masks
+from reid_bench.data.names import printable
 from reid_bench.data.people import hold_out
 from reid_bench.progress import log
 from reid_bench.registry import DATASETS
 from reid_bench.storage import absolute, cache_folder
 
 VALIDATION_FRACTION = 0.2
+
+
+@dataclass(frozen=True)
+class Inspected:
+    split: Split
+    faults: list[str]  # for which `load_split` refuses it
+    notes: list[str]
+    unlike_published: str  # also in the split's note
 
 
 def open_dataset(spec: DataSpec) -> Dataset:
@@ -42,21 +52,35 @@ def anchored(spec: DataSpec) -> DataSpec:
     """Records and workers must find the files from any working folder."""
     names = ("root", "attributes", "masks")
     paths: dict[str, Any] = {name: absolute(path) for name in names if (path := getattr(spec, name))}
+    for name, path in paths.items():
+        _require_text(str(path), f"--{name}")
     return replace(spec, **paths)
 
 
-def load_split(spec: DataSpec, trial: int | None = None) -> Split:
-    """One trial's split (by default the first), with its attributes and masks."""
-    split, faults = inspect_split(spec, open_dataset(spec), trial)
-    if faults:
-        raise UserError(f"{spec.name}: {faults[0]}")
-    for note in one_modality(split):
+def _require_text(name: str, what: str) -> None:
+    if printable(name) != name:
+        raise UserError(
+            f"{what} {printable(name)}: that name is not UTF-8, so a run's record cannot hold it. "
+            "Rename the file or folder."
+        )
+
+
+def load_split(spec: DataSpec, trial: int | None = None, *, note_copies: bool = True) -> Split:
+    """One trial's split (by default the first), with its attributes and masks.
+
+    Without `note_copies`, no image of a published dataset is opened, as a copy there would only be noted.
+    """
+    found = inspect_split(spec, open_dataset(spec), trial, note_copies=note_copies)
+    if found.faults:
+        raise UserError(f"{spec.name}: {found.faults[0]}")
+    for note in filter(None, (found.unlike_published, *found.notes)):
         log.warning(note)
-    return split
+    return found.split
 
 
-def inspect_split(spec: DataSpec, dataset: Dataset, trial: int | None) -> tuple[Split, list[str]]:
-    """The split, and the faults for which `load_split` would refuse it."""
+def inspect_split(
+    spec: DataSpec, dataset: Dataset, trial: int | None, *, note_copies: bool = True
+) -> Inspected:
     if trial is not None and trial not in dataset.trials:
         raise UserError(
             f"{spec.name} has no trial {trial}. Choose from: {', '.join(map(str, dataset.trials))}."
@@ -64,7 +88,12 @@ def inspect_split(spec: DataSpec, dataset: Dataset, trial: int | None) -> tuple[
     if spec.split not in ("test", "val"):
         raise UserError(f"no split '{spec.split}'. Choose from: test, val.")
     split = dataset.split(dataset.trials[0] if trial is None else trial)
-    split = replace(split, root=absolute(split.root), note=" ".join(filter(None, (split.note, spec.note))))
+    for person in {sample.identity for sample in split.train + split.test}:
+        _require_text(person, "person")
+    unlike = unlike_published(split, dataset.published)
+    unlike = unlike and f"{split.note} {unlike}".strip()  # the dataset's own note may say what is missing
+    note = " ".join(filter(None, (unlike or split.note, spec.note)))
+    split = replace(split, root=absolute(split.root), note=note)
     if table := _attribute_table(spec, split):
         split = join_table(split, table, dataset.numbered_people)
     if spec.masks:
@@ -73,7 +102,13 @@ def inspect_split(spec: DataSpec, dataset: Dataset, trial: int | None) -> tuple[
     if spec.split == "val":
         train, held = hold_out(split.train, VALIDATION_FRACTION, "validation")
         split = replace(split, train=train, test=held, protocols=all_against_all(f"{spec.name}/val", held))
-    return split, faults + unscorable(split)
+    notes = one_modality(split)
+    if note_copies or not dataset.published:
+        copied, noted = copies(
+            split, "validation" if spec.split == "val" else "test", bool(dataset.published)
+        )
+        faults, notes = faults + copied, notes + noted
+    return Inspected(split, faults + unscorable(split), notes, unlike)
 
 
 def _attribute_table(spec: DataSpec, split: Split) -> Path | None:

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from reid_bench.contracts import Modality, Pixels, Sample, Split, UserError
-from reid_bench.data.fingerprint import file_digests
 from reid_bench.data.images import read_image, read_mask
-from reid_bench.data.people import some
+from reid_bench.data.pictures import is_blank
 from reid_bench.progress import progress
 from reid_bench.threads import in_threads
 
@@ -32,7 +31,7 @@ class Opened:
     """What came of opening an image and its mask."""
 
     faults: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[tuple[str, str], ...]  # what is odd, and the file
     usable_mask: bool
 
 
@@ -62,15 +61,6 @@ def counts(split: Split, opened: Mapping[str, Opened]) -> Iterator[Count]:
             )
 
 
-def copies(split: Split, opened: Mapping[str, Opened]) -> list[str]:
-    """Test images that are byte for byte a training image under another name."""
-    train, test = ({s.path for s in side if not opened[s.path].faults} for side in (split.train, split.test))
-    contents = file_digests(split.root, train | test)
-    trained = {contents[path]: path for path in sorted(train - test)}
-    pairs = [f"{path} = {trained[contents[path]]}" for path in test - train if contents[path] in trained]
-    return [f"test images that are copies of training images: {some(pairs, 3)}."] if pairs else []
-
-
 def _open(root: Path, sample: Sample) -> Opened:
     faults: list[str] = []
 
@@ -89,5 +79,11 @@ def _open(root: Path, sample: Sample) -> Opened:
         and mask is not None
         and abs(image.shape[0] * mask.shape[1] / (image.shape[1] * mask.shape[0]) - 1) > 0.1
     )
-    notes = ("blank masks",) * blank + ("masks of another shape than their image",) * askew
-    return Opened(tuple(faults), notes, mask is not None and not blank)
+    notes = []
+    if image is not None and is_blank(image):
+        notes.append(("images of one flat colour", sample.path))
+    if blank:
+        notes.append(("blank masks", str(sample.mask)))
+    if askew:
+        notes.append(("masks of another shape than their image", str(sample.mask)))
+    return Opened(tuple(faults), tuple(notes), mask is not None and not blank)

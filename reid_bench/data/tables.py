@@ -21,6 +21,7 @@ class Table:
     path: Path
     columns: tuple[str, ...]
     rows: list[tuple[int, dict[str, str]]]
+    unnamed: tuple[str, ...] = ()  # the rows' keys for columns with a blank header: "#1" for the first column
 
     def fault(self, line: int, problem: str) -> UserError:
         return UserError(f"{self.path}, line {line}: {problem}")
@@ -41,7 +42,8 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     """The header is the first row that names the required columns; it also settles the separator."""
     text = read_text(path)
     start, separator, header = _header(path, text, required)
-    table = Table(path, tuple(filter(None, header)), [])
+    keys = [name or f"#{place}" for place, name in enumerate(header, 1)]
+    table = Table(path, tuple(filter(None, header)), [], tuple(key for key in keys if key not in header))
     if repeated := [name for name in table.columns if header.count(name) > 1]:
         raise table.fault(start, f"two columns are named '{repeated[0]}'. Rename or remove one.")
     for line, cells in _rows(path, text, separator, strict=True):
@@ -52,7 +54,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
                 line,
                 f"more cells than the header's {len(header)}. Put quotes round any cell with '{separator}'.",
             )
-        row = dict(zip(header, cells + [""] * len(header), strict=False))
+        row = dict(zip(keys, cells + [""] * len(header), strict=False))
         if any(row[name].lower() != name for name in required):  # joined files repeat their header
             table.rows.append((line, row))
         elif [cell.lower() for cell in cells] != header:

@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from reid_bench.contracts import DataSpec, Modality, Sample, Split, UserError
+from reid_bench.data.exposure import packed, people_seen
 from reid_bench.data.folders import image_files
 from reid_bench.data.masks import join_masks
 from reid_bench.data.people import some
 from reid_bench.data.splits import load_split, one_trial
 from reid_bench.deploy.pictures import plain_samples
 from reid_bench.deploy.stored import StoredModel
-from reid_bench.engine.lineage import people_seen
+from reid_bench.engine.lineage import full_history
 from reid_bench.engine.scoring import ties_broken
 from reid_bench.engine.supply import feature_condition, lacking_attributes
 from reid_bench.evaluation.features import FeatureFile
@@ -28,14 +29,17 @@ def of_dataset(model: StoredModel, data: DataSpec, trial: int | None) -> Feature
     split = load_split(data, one_trial(data, trial))
     if "true-attributes" in model.needs:
         _check_attributes(model, split)
-    seen = people_seen(model.record, data, split)
+    history = full_history(model.folder, model.record)
+    seen = people_seen(history, data, split)
     if leaked := seen & {sample.identity for sample in split.test}:
         log.warning(
             "the model trained on test person %s, so `score` will refuse these features.", some(leaked)
         )
     file = _embedded(model, split.root, split.test, pad=True)
     features = ties_broken(file.features, model.config, model.record.seed)
-    return replace(file, features=features, trained_on=tuple(sorted(seen)), dataset=data.name)
+    return replace(
+        file, features=features, trained_on=tuple(sorted(seen)), dataset=data.name, history=packed(history)
+    )
 
 
 def listed(images: Path) -> tuple[Path, list[str]]:

@@ -6,11 +6,12 @@ from pathlib import Path
 from reid_bench.config.identity import config_digest
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Context, DataSpec, Importer, Split, UserError
+from reid_bench.data.exposure import training_set
 from reid_bench.data.fingerprint import file_digest, fingerprint
 from reid_bench.deploy.checkpoint import load_into, read_checkpoint
 from reid_bench.engine.assemble import assemble
 from reid_bench.engine.hardware import Hardware
-from reid_bench.engine.lineage import exposure
+from reid_bench.engine.lineage import summary, write_history
 from reid_bench.engine.run import Run, carry_out
 from reid_bench.engine.supply import check_supply
 from reid_bench.engine.team import Team
@@ -54,7 +55,7 @@ def trained_on(record: Record, trial: Trial) -> Record:
         )
     update = {
         "trained_on": people,
-        "exposures": [exposure(trial.data, trial.split, set(people))],
+        "exposures": [summary(training_set(trial.data, trial.split, set(people)))],
         "origin": f"imported weights said to be trained on {name}",
     }
     return record.model_copy(update=update)
@@ -62,6 +63,8 @@ def trained_on(record: Record, trial: Trial) -> Record:
 
 def scored(record: Record, config: Config, trial: Trial, hardware: Hardware, folder: Path) -> Record:
     """As a run of no steps that starts from these weights, and reads no training image."""
+    if record.trained_on:
+        write_history(folder, [training_set(trial.data, trial.split, set(record.trained_on))])
     write_record(folder, record)
     train = config.train.model_copy(update={"start_from": folder})
     config = config.model_copy(update={"train": train, "losses": {}, "augmentations": {}})

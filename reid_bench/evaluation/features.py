@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reid_bench.contracts import Features, UserError
+from reid_bench.contracts.arrays import open_npz
 from reid_bench.storage import atomic
 
 HOW = "numpy.savez(file, paths=[str(p) for p in paths], features=features)"
@@ -28,6 +30,7 @@ class FeatureFile:
     condition: str = "plain"
     modality: tuple[int, ...] = ()
     root: str = ""
+    history: bytes = b""  # the people and pictures of each training of the model, packed
 
 
 def write_features(
@@ -41,6 +44,7 @@ def write_features(
     condition: str = "plain",
     modality: Sequence[int] = (),
     root: str = "",
+    history: bytes = b"",
 ) -> None:
     with atomic(Path(path)) as partial, partial.open("wb") as file:
         np.savez(
@@ -53,6 +57,7 @@ def write_features(
             condition=condition,
             modality=np.array(modality, np.int8),
             root=root,
+            training_pictures=np.frombuffer(history, np.uint8),
         )
 
 
@@ -74,7 +79,6 @@ def read_features(path: Path) -> FeatureFile:
             raise UserError(f"{path} lists {name} more than once. Save one feature per image.")
         seen.add(name)
     texts = {key: _texts(arrays.get(key, np.array([]))) for key in _ABOUT}
-    modality = arrays.get("modality", np.array([]))
     return FeatureFile(
         paths,
         features,
@@ -82,26 +86,43 @@ def read_features(path: Path) -> FeatureFile:
         trained_on=texts["trained_on"],
         dataset="".join(texts["dataset"]),
         condition="".join(texts["condition"]) or "plain",
-        modality=tuple(modality.ravel().tolist()) if modality.dtype.kind in "iu" else (),
+        modality=_modalities(path, arrays.get("modality", np.array([])), len(paths)),
         root="".join(texts["root"]),
+        history=arrays.get("training_pictures", np.array([])).tobytes(),
     )
 
 
 _ABOUT = ("model", "trained_on", "dataset", "condition", "root")
+_MODALITIES: dict[object, int] = {0: 0, 1: 1, "visible": 0, "infrared": 1}
+
+
+def _modalities(path: Path, saved: NDArray[Any], count: int) -> tuple[int, ...]:
+    """One value may stand for every image."""
+    words = saved.ravel().tolist() if saved.dtype.kind in "fiub" else map(str.lower, _texts(saved))
+    values = tuple(_MODALITIES.get(word, -1) for word in words)
+    if -1 in values or len(values) not in (0, 1, count):
+        raise UserError(
+            f"{path}: `modality` must hold 0 (visible) or 1 (infrared) for each path. Save it so."
+        )
+    return values * count if len(values) == 1 else values
 
 
 def _arrays(path: Path) -> dict[str, NDArray[Any]]:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with open_npz(path) as archive:
             for key in ("paths", "features"):
                 if key not in archive:
                     held = ", ".join(archive.files[:8]) or "nothing"
                     raise UserError(f"{path} has no array `{key}`; it holds {held}. Save it with {HOW}.")
-            keys = [key for key in ("paths", "features", "modality", *_ABOUT) if key in archive]
+            keys = [
+                key
+                for key in ("paths", "features", "modality", "training_pictures", *_ABOUT)
+                if key in archive
+            ]
             return {key: _array(archive, key, path) for key in keys}
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror or error}. Give a features file.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, TokenError) as error:
         raise UserError(
             f"{path} is truncated, damaged or not a .npz file. Copy it again, or save it with {HOW}."
         ) from error

@@ -2,22 +2,33 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 
 from reid_bench.contracts import Sample, UserError
-from reid_bench.evaluation.features import FeatureFile
+from reid_bench.evaluation.features import HOW, FeatureFile
 
 
 def read_matlab(path: Path, test: Sequence[Sample]) -> FeatureFile:
     """Reads the test people's rows. `path` is any one camera's file; the others lie beside it."""
+    with _reading(path):
+        held = [variable for variable, _, _ in whosmat(path)]
+    remedy = f"Save every test image's feature with its path, as in {HOW}."
+    if "feature" not in held and (sides := [x for x in held if x.lower().startswith(("query", "gall"))]):
+        raise UserError(
+            f"{path} holds {', '.join(sides)}: one choice of queries and gallery. The protocols make their "
+            f"own choices, and need to know which image each row is. {remedy}"
+        )
     if not (name := re.fullmatch(r"(.*_cam)\d+", path.stem)):
-        raise UserError(f"{path}: MATLAB features come as <name>_cam1.mat and so on. Give one such file.")
+        if "feature" in held:
+            remedy = f"Name each camera's file <name>_cam1.mat and so on, and give one of them. Or: {remedy}"
+        raise UserError(f"{path} holds {', '.join(held[:8]) or 'nothing'}, for no known images. {remedy}")
     folders: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for sample in test:
         if not (sample.camera.isdecimal() and sample.identity.isdecimal()):
@@ -41,15 +52,23 @@ def read_matlab(path: Path, test: Sequence[Sample]) -> FeatureFile:
     return FeatureFile(tuple(paths), np.concatenate(features))
 
 
-def _cells(file: Path) -> NDArray[Any]:
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
     if not file.is_file():
-        raise UserError(f"no {file}. Keep the files of all cameras in one folder.")
+        raise UserError(f"{file}: no such file. Give a features file.")
     try:
-        cells = np.asarray(loadmat(file, variable_names=["feature"]).get("feature", []))
+        yield
     except Exception as error:  # SciPy raises many kinds on a damaged file
         raise UserError(
             f"{file} is truncated, damaged or in the v7.3 format. Save it again with save(..., '-v7')."
         ) from error
+
+
+def _cells(file: Path) -> NDArray[Any]:
+    if not file.is_file():
+        raise UserError(f"no {file}. Keep the files of all cameras in one folder.")
+    with _reading(file):
+        cells = np.asarray(loadmat(file, variable_names=["feature"]).get("feature", []))
     if cells.dtype != object:
         raise UserError(f"{file} has no cell array `feature`. Save each person's rows as feature{{id}}.")
     return cells.ravel()

@@ -41,7 +41,7 @@ def test_coverage_leaves_out_blank_masks_and_unlabelled_people(tmp_path):
     root = trees.manifest(tmp_path, 2, 2, 1)
     Image.new("L", trees.SIZE[::-1]).save(root / "masks/cam2/p01/0.png")
     Image.new("L", trees.SIZE, 255).save(root / "masks/cam2/p02/0.png")
-    shutil.copy(root / "images/cam1/p01/0.png", root / "images/cam1/p04/0.png")
+    shutil.copy(root / "images/cam1/p01/0.png", root / "images/cam1/p02/0.png")
     (root / "attributes.csv").write_text("person,bag\np01,1\np02,0\np03,1")
     checked = check(DataSpec("manifest", root))
     assert [(count.with_attributes, count.with_masks) for count in checked.counts] == [
@@ -54,7 +54,7 @@ def test_coverage_leaves_out_blank_masks_and_unlabelled_people(tmp_path):
         "blank masks: masks/cam2/p01/0.png.",
         "masks of another shape than their image: masks/cam2/p02/0.png.",
         "people without attributes: p04.",
-        "test images that are copies of training images: images/cam1/p04/0.png = images/cam1/p01/0.png.",
+        "copies of one picture under two people's names: images/cam1/p02/0.png = images/cam1/p01/0.png.",
     }
     assert not checked.faults
 

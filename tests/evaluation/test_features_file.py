@@ -18,6 +18,7 @@ def test_a_file_is_written_at_exactly_its_path_and_read_back(tmp_path):
         "condition": "oracle-attributes",
         "modality": (0, 1),
         "root": "/data",
+        "history": b"\x00packed\x00",
     }
     write_features(tmp_path / "new" / "mine.feat", ["a/1.jpg", "b/图 2.jpg"], ROWS, **about)
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["mine.feat"]

@@ -59,7 +59,7 @@ class LLCM(Dataset):
             Protocol(f"llcm/{name}", tuple(each), cmc="identities", exclude_same_person_and_camera=True)
             for name, each in draws.items()
         )
-        return Split(self.root, train, test, protocols)
+        return Split(self.root, train, test, protocols, note=layouts.empty_folders(test, TEST_FOLDERS))
 
 
 def _camera(path: str) -> str:

@@ -19,6 +19,7 @@ class RegDB(Dataset):
     trials = tuple(range(1, 11))
     default_scale = "paper"
     numbered_people = True
+    other_names = ("DBPerson-Recog-DB1",)
     published: ClassVar[Mapping[tuple[str, str], int]] = {
         (side, what): count
         for side in ("train", "test")

@@ -22,11 +22,13 @@ class SYSU(Dataset):
 
     default_scale = "paper"
     numbered_people = True
+    other_names = ("MM01",)
     published: ClassVar[Mapping[tuple[str, str], int]] = {
         ("train", "people"): 395,
         ("train", "visible"): 22258,
         ("train", "infrared"): 11909,
         ("test", "people"): 96,
+        ("test", "visible"): 6775,
         ("test", "infrared"): 3803,
     }
 
@@ -63,7 +65,7 @@ class SYSU(Dataset):
             )
             for name, each in galleries.items()
         )
-        split = Split(self.root, train, test, protocols)
+        split = Split(self.root, train, test, protocols, note=layouts.empty_folders(test, FOLDERS))
         if self.attributes:
             return join_paenet(split, self.attributes) if self.attributes.is_dir() else split
         beside = self.root / "attributes"
