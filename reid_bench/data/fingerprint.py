@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from reid_bench.contracts import Split
@@ -12,6 +13,7 @@ from reid_bench.data.memory import Memory
 from reid_bench.progress import progress
 from reid_bench.storage import digest
 
+BLOCK = 2048  # files
 _SETTLED_NS = 20_000_000  # a file younger than this could change again without a new time stamp
 
 
@@ -49,46 +51,44 @@ def file_digest(path: Path | str) -> str:
     return file_digests(file.parent, [file.name])[file.name]
 
 
-def file_digests(root: Path, paths: Iterable[str], *, strict: bool = True) -> dict[str, str]:
-    """A hash of each file's bytes. The cache remembers it until the file's size or time stamps change.
-
-    Unless `strict`, a file that cannot be read is left out, for whoever needs its pixels to report.
-    """
-    memory, prefix = Memory(root, "files"), str(root)
-    known = memory.recall()
-    found: dict[str, str] = {}
-    stale: list[tuple[str, str, str, int]] = []
-    for path in paths:
-        file = os.path.join(prefix, path)  # noqa: PTH118 (pathlib would triple the time of this loop)
-        try:
-            status = os.stat(file)  # noqa: PTH116
-        except (OSError, ValueError) as error:
-            if strict:
-                raise unreadable(file, error) from error
-            continue
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-        remembered, _, contents = known.get(path, "").partition("=")
-        if remembered == stamp:
-            found[path] = contents
-        else:
-            stale.append((path, file, stamp, status.st_ctime_ns))
-    if not stale:
-        return found
-    learnt: dict[str, str] = {}
-    with progress("hashing files", len(stale)) as advance:
-        for path, file, stamp, changed in stale:
-            settled = abs(time.time_ns() - changed) > _SETTLED_NS
-            try:
-                found[path] = contents = _hashed(file)
-            except OSError as error:
-                if strict:
-                    raise unreadable(file, error) from error
-                continue
-            if settled:
-                learnt[path] = f"{stamp}={contents}"
-            advance(1)
-    memory.add(learnt)
+def file_digests(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    """A hash of each file's bytes."""
+    hasher, listed, found = Hasher(root), list(paths), {}
+    bar = progress("hashing files", len(listed)) if len(listed) > BLOCK else nullcontext(lambda _: None)
+    with bar as advance:
+        for start in range(0, len(listed), BLOCK):
+            for path in listed[start : start + BLOCK]:
+                try:
+                    found[path] = hasher(path)
+                except (OSError, ValueError) as error:
+                    raise unreadable(root / path, error) from error
+            advance(BLOCK)
+    hasher.save()
     return found
+
+
+class Hasher:
+    """Hashes files under a root. The cache remembers a hash until the file's size or time stamps change."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._memory = str(root), Memory(root, "files")
+        self._known = self._memory.recall()
+        self._learnt: dict[str, str] = {}
+
+    def __call__(self, path: str) -> str:
+        file = os.path.join(self._root, path)  # noqa: PTH118 (pathlib would triple the time of this call)
+        status = os.stat(file)  # noqa: PTH116
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        remembered, _, contents = self._known.get(path, "").partition("=")
+        if remembered != stamp:
+            settled = abs(time.time_ns() - status.st_ctime_ns) > _SETTLED_NS
+            contents = _hashed(file)
+            if settled:
+                self._learnt[path] = f"{stamp}={contents}"
+        return contents
+
+    def save(self) -> None:
+        self._memory.add(self._learnt)
 
 
 def _hashed(file: str) -> str:

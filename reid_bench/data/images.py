@@ -56,7 +56,7 @@ def _opened(path: Path | str) -> Iterator[ImageFile.ImageFile]:
     too_large = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Crop it to the person."
     try:
         # Given a name, Pillow maps a plain TIFF into memory and garbles one that is rotated.
-        with Path(path).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+        with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:  # noqa: PTH123
             if image.width * image.height > MAX_PIXELS:
                 raise UserError(f"{path}: {image.width} x {image.height} pixels is {too_large}")
             yield image

@@ -24,8 +24,10 @@ class Memory:
         return known
 
     def add(self, learnt: dict[str, str]) -> None:
+        if not learnt:
+            return
         with suppress(CannotWrite), exclusive(self._file.parent), atomic(self._file) as partial:
-            text = json.dumps(known | learnt if (known := self.recall()) else learnt).encode()
+            text = json.dumps(self.recall() | learnt).encode()
             partial.write_bytes(_checksum(text) + b"\n" + text)
 
 

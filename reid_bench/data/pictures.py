@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from reid_bench.contracts import Pixels, UserError
-from reid_bench.data.fingerprint import file_digests
+from reid_bench.data.fingerprint import BLOCK, Hasher
 from reid_bench.data.images import read_image
 from reid_bench.data.memory import Memory
 from reid_bench.progress import progress
@@ -27,6 +27,10 @@ class Pictures(NamedTuple):
     pixels: dict[str, str]
     files: dict[str, str]  # of the bytes, which still match where another JPEG decoder gives other pixels
 
+    def sound(self, path: str) -> bool:
+        """Whether the image has been decoded, and is not blank."""
+        return self.files.get(path, self.pixels[path]) != self.pixels[path]
+
 
 def is_blank(image: Pixels) -> bool:
     """Whether it is one flat colour."""
@@ -35,39 +39,51 @@ def is_blank(image: Pixels) -> bool:
 
 def identify(root: Path, paths: Sequence[str]) -> Pictures:
     """Decodes each distinct file once. The cache remembers the result."""
-    files = file_digests(root, paths, strict=False)
-    memory = Memory(root, "pixels")
-    known = memory.recall()
-    known[_EMPTY_FILE] = ""
-    if new := {contents: path for path, contents in files.items() if contents not in known}:
-        digests = in_threads(lambda each: _pixel_digest(root / each[1], each[0]), list(new.items()), 64)
-        with progress("comparing images", len(new)) as advance:
-            for contents, found in zip(new, digests, strict=True):
-                new[contents] = found
-                advance(1)
-        memory.add(new)
-        known |= new
+    hasher, memory = Hasher(root), Memory(root, "pixels")
+    known = memory.recall() | {_EMPTY_FILE: ""}
     real_folder = cache(lambda folder: os.path.realpath(root / folder))
-    pixels = {}
-    for path in paths:
-        if not (found := known[files.get(path, _EMPTY_FILE)]):
-            files.pop(path, None)
-            folder, slash, name = path.rpartition("/")
-            real = f"{real_folder(folder + slash)}{os.sep}{name}"
-            real = os.path.realpath(real) if os.path.islink(real) else real  # noqa: PTH114
-            found = hashlib.sha256(os.fsencode(real)).hexdigest()[:16]
-        pixels[path] = found
-    return Pictures(pixels, files)
+    found, learnt = Pictures({}, {}), dict[str, str]()
+    with progress("comparing images", len(paths)) as advance:
+        # By blocks, so that a file is still in memory when it is decoded, however large the dataset.
+        for start in range(0, len(paths), BLOCK):
+            files = {path: _file_digest(hasher, path) for path in paths[start : start + BLOCK]}
+            new = {contents: path for path, contents in files.items() if contents not in known}
+            decoded = in_threads(lambda each: _pixel_digest(root, *each), list(new.items()), 64)
+            new = dict(zip(new, decoded, strict=True))
+            known |= new
+            learnt |= new
+            for path, contents in files.items():
+                if known[contents]:
+                    found.files[path] = contents
+                found.pixels[path] = known[contents] or _place_digest(path, real_folder)
+            advance(len(files))
+    hasher.save()
+    memory.add(learnt)
+    return found
 
 
-def _pixel_digest(file: Path, contents: str) -> str:
+def _file_digest(hasher: Hasher, path: str) -> str:
+    """A file that cannot be read counts as empty: whoever needs its pixels reports it."""
+    try:
+        return hasher(path)
+    except (OSError, ValueError):
+        return _EMPTY_FILE
+
+
+def _pixel_digest(root: Path, contents: str, path: str) -> str:
     """Empty for a blank image. A file that cannot be decoded is known by its bytes."""
     try:
-        image = read_image(file)
+        image = read_image(root / path)
     except UserError:
         return contents
-    return (
-        ""
-        if is_blank(image)
-        else hashlib.sha256(repr(image.shape).encode() + image.tobytes()).hexdigest()[:16]
-    )
+    return "" if is_blank(image) else _short_hash(repr(image.shape).encode() + image.tobytes())
+
+
+def _place_digest(path: str, real_folder: Callable[[str], str]) -> str:
+    folder, slash, name = path.rpartition("/")
+    real = f"{real_folder(folder + slash)}{os.sep}{name}"
+    return _short_hash(os.fsencode(os.path.realpath(real) if os.path.islink(real) else real))  # noqa: PTH114
+
+
+def _short_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -8,7 +8,7 @@ from typing import Literal
 
 from reid_bench.contracts import Modality, Pixels, Sample, Split, UserError
 from reid_bench.data.images import read_image, read_mask
-from reid_bench.data.pictures import is_blank
+from reid_bench.data.pictures import identify, is_blank
 from reid_bench.progress import progress
 from reid_bench.threads import in_threads
 
@@ -36,7 +36,10 @@ class Opened:
 
 
 def open_all(root: Path, samples: Sequence[Sample]) -> dict[str, Opened]:
-    opened = {}
+    """An image without a mask is not decoded again if it was sound when it was compared with the others."""
+    pictures = identify(root, [sample.path for sample in samples])
+    opened = dict.fromkeys((sample.path for sample in samples), Opened((), (), usable_mask=False))
+    samples = [sample for sample in samples if sample.mask or not pictures.sound(sample.path)]
     with progress("opening images", len(samples)) as advance:
         for sample, outcome in zip(samples, in_threads(lambda s: _open(root, s), samples, 32), strict=True):
             opened[sample.path] = outcome
