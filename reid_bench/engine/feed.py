@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from reid_bench.contracts.tensors import to_device
 from reid_bench.data.cache import contour_maps, decoded_images
 from reid_bench.data.fingerprint import file_digest
 from reid_bench.engine.assemble import build_part
+from reid_bench.engine.hardware import image_layout
 from reid_bench.progress import log
 
 Read = Callable[[Indices], Pixels]  # positions to [n,H,W,C]
@@ -76,8 +78,8 @@ def feed_of(samples: Sequence[Sample], images: Read, maps: Mapping[str, Read]) -
     return Feed(np.array([sample.modality for sample in samples], np.intp), images, maps, attributes)
 
 
-def report_coverage(label: str, feed: Feed) -> None:
-    """A detector that was made for visible images may find nobody in infrared ones."""
+def report_coverage(label: str, feed: Feed, side: Literal["training", "test"] = "test") -> None:
+    """Warns of blank maps, by modality: a detector made for visible images may find nobody in infrared."""
     for name, read in feed.maps.items():
         found = {}
         for modality in Modality:
@@ -85,9 +87,15 @@ def report_coverage(label: str, feed: Feed) -> None:
             some = positions[:: max(1, len(positions) // 256)]
             found[modality.name.lower()] = float(read(some).any(axis=(1, 2, 3)).mean()) if len(some) else 1.0
         if min(found.values()) < 0.99:
-            shares = " and ".join(f"{share:.0%} of {side}" for side, share in found.items())
-            log.warning("%s: %s were found in only %s images.", label, name, shares)
+            shares = " and ".join(f"{share:.0%} of {modality}" for modality, share in found.items())
+            log.warning(
+                "%s: %s were found in only %s images of the %s set. Check the masks or the detector.",
+                *(label, name, shares, side),
+            )
 
 
 def _floats(pixels: Pixels, device: torch.device) -> Tensor:
-    return to_device(torch.from_numpy(pixels), device).permute(0, 3, 1, 2).float().div_(255)
+    channels_first = to_device(torch.from_numpy(pixels), device).permute(0, 3, 1, 2)
+    if image_layout(device) == torch.contiguous_format:
+        return channels_first.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+    return channels_first.float().div_(255)

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from reid_bench.contracts import UserError
+from reid_bench.engine.devices import choose_device
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -20,7 +21,7 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
-        chosen = _device(device)
+        chosen = choose_device(device)
         if precision not in ("auto", *_TYPES):
             raise UserError(f"no precision '{precision}'. Choose from: auto, {', '.join(_TYPES)}.")
         return cls(chosen, _fastest(chosen) if precision == "auto" else precision)
@@ -32,10 +33,9 @@ class Hardware:
 
     def place(self, module: nn.Module) -> None:
         module.to(self.device)
-        if self.device.type != "mps":
-            for layer in module.modules():
-                if isinstance(layer, nn.Conv2d):
-                    layer.to(memory_format=torch.channels_last)
+        for layer in module.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=image_layout(self.device))
 
     def wait(self) -> None:
         if self.device.type != "cpu":
@@ -51,15 +51,9 @@ class Hardware:
         return f"{processor}, {'MPS' if self.device.type == 'mps' else f'{torch.get_num_threads()} threads'}"
 
 
-def _device(name: str) -> torch.device:
-    present = ["cpu", *["mps"] * torch.backends.mps.is_available()]
-    present += [f"cuda:{index}" for index in reversed(range(torch.cuda.device_count()))]
-    chosen = {"auto": present[-1], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
-        raise UserError(
-            f"--device {name}: no such device here. Choose from: auto, {', '.join(sorted(present))}."
-        )
-    return torch.device(chosen)
+def image_layout(device: torch.device) -> torch.memory_format:
+    """Channels-last is faster, but on MPS BatchNorm's gradient was wrong in it (pytorch/pytorch#175189)."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 def _fastest(device: torch.device) -> str:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch import distributed as dist
 
 from reid_bench.contracts import Embedding, UserError
+from reid_bench.engine.devices import usable_gpus
 
 T = TypeVar("T")
 _PATIENCE = timedelta(days=7)  # the others wait while the leader fills a cache or scores
@@ -103,14 +104,20 @@ def launched_in_team() -> bool:
 
 
 def own_device(requested: str) -> str:
-    """Under `torchrun`, each process takes the GPU of its local rank, among all or among those listed."""
+    """Under `torchrun`, each process takes the GPU of its local rank, among the usable or those listed."""
     if not launched_in_team():
         return requested
     rank, listed = int(os.environ["LOCAL_RANK"]), requested.split(",")
-    if requested == "cpu" or (requested == "auto" and not torch.cuda.is_available()):
+    if requested == "cpu":
         return "cpu"
     if requested in ("auto", "cuda"):
-        return f"cuda:{rank}"
+        gpus, processes = usable_gpus(requested), int(os.environ.get("LOCAL_WORLD_SIZE", rank + 1))
+        if 0 < len(gpus) < processes:
+            raise UserError(
+                f"torchrun started {processes} processes here, and torch can use only {', '.join(gpus)}. "
+                f"Use --nproc-per-node {len(gpus)}."
+            )
+        return gpus[rank] if gpus else "cpu"
     if rank >= len(listed):
         raise UserError(
             f"--device {requested}: list a GPU for each process on this machine, as cuda:2,cuda:3."

@@ -14,7 +14,7 @@ from reid_bench.engine.compiled import Compiled
 from reid_bench.engine.curves import Diverged
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
-from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.hardware import Hardware, image_layout
 from reid_bench.engine.objective import Objective
 from reid_bench.engine.optimizer import build_optimizer, rate_factor
 from reid_bench.engine.seeding import derived, seed_globals
@@ -64,7 +64,7 @@ class Trainer:
         done = self.step / self.steps
         positions = self._next_batch(feed)
         seed_globals(self.hardware.device, self.seed, "augment", self.step)
-        inputs, targets = self._prepare(feed, positions, done)
+        inputs, targets = self.prepare(feed, positions, done)
         seed_globals(self.hardware.device, self.seed, "step", self.step, self.team.rank)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate_factor(self.config.schedule, self.step, self.steps)
@@ -106,7 +106,7 @@ class Trainer:
             raise ValueError(f"sampler {self.config.sampler.type} planned no batch")
         return plan
 
-    def _prepare(self, feed: Feed, positions: Indices, done: float) -> tuple[Inputs, Targets]:
+    def prepare(self, feed: Feed, positions: Indices, done: float) -> tuple[Inputs, Targets]:
         """Every process augments the whole batch alike, so the result does not depend on their number."""
         device = self.hardware.device
         positions = positions[np.argsort(feed.modality[positions], kind="stable")]
@@ -120,7 +120,7 @@ class Trainer:
             batch = batch.select(batch.modality.argsort(stable=True))
 
         positions, share = batch.index.numpy(), self.team.share
-        images = batch.images[share].contiguous(memory_format=torch.channels_last)
+        images = batch.images[share].contiguous(memory_format=image_layout(device))
         maps = {name: x[share] for name, x in batch.maps.items()}
         inputs = feed.labelled(
             images, maps, positions[share], true_attributes="true-attributes" in self.needs
