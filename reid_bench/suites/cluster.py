@@ -11,6 +11,7 @@ from reid_bench.results.records import RECORD
 from reid_bench.storage import atomic
 from reid_bench.suites.attempt import fail_unless_ended
 from reid_bench.suites.outcomes import outcome
+from reid_bench.suites.preemption import run_preemptible
 from reid_bench.suites.task import Task
 
 DEFAULTS = {"time": 24 * 60, "cpus_per_task": 4, "gpus_per_node": 1, "job_name": "reid-bench"}
@@ -19,7 +20,7 @@ DEFAULTS = {"time": 24 * 60, "cpus_per_task": 4, "gpus_per_node": 1, "job_name":
 class _Job:
     def __call__(self, task: Task, device: str) -> None:
         log_to_stderr(bars=False)
-        task(device)
+        run_preemptible(lambda: task(device))
 
     def checkpoint(self, task: Task, device: str) -> Any:
         """submitit calls this on pre-emption or at the time limit. The new job resumes the run."""
@@ -91,7 +92,8 @@ def _executor(task: Task, device: str, options: Mapping[str, Any], cluster: str)
     if submitit.SlurmExecutor.affinity() < 0:
         raise UserError("--executor slurm: Slurm's commands are not here. Run this on a login node.")
     executor = submitit.SlurmExecutor(folder, max_num_timeout=20)
-    settings = DEFAULTS | dict(options)
+    # Without --requeue, a cluster whose JobRequeue is 0 refuses to queue a job again.
+    settings = DEFAULTS | {"additional_parameters": {"requeue": True}} | dict(options)
     if device == "cpu" or "gres" in options:
         settings["gpus_per_node"] = options.get("gpus_per_node")
     try:

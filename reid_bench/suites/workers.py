@@ -1,13 +1,17 @@
 """Several runs at once on one machine, each in a process with its own device."""
 
+import _thread
 import multiprocessing
 import signal
+import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 import torch
 
 from reid_bench.contracts import UserError
+from reid_bench.engine.devices import choose_device, usable_gpus
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
 from reid_bench.progress import log_to_stderr, progress
 from reid_bench.suites.attempt import DeviceLost, fail_unless_ended
@@ -17,8 +21,8 @@ from reid_bench.suites.task import Task
 def worker_devices(device: str, jobs: int) -> list[str]:
     """GPUs are dealt out in turn. `device` may list the ones to use: `cuda:0,cuda:2`."""
     names = [name.strip() for name in device.split(",")]
-    if device in ("auto", "cuda") and torch.cuda.is_available():
-        names = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if device in ("auto", "cuda"):
+        names = usable_gpus(device) or [str(choose_device(device))]
     return [names[job % len(names)] for job in range(jobs)]
 
 
@@ -28,12 +32,16 @@ def run_in_workers(tasks: list[Task], devices: list[str]) -> None:
     context = multiprocessing.get_context("spawn")
     workers: dict[Connection, tuple[BaseProcess, str]] = {}
     busy: dict[Connection, Task] = {}
+    lifelines: list[Connection] = []  # a worker saves and stops when its own is closed
 
     def start(device: str) -> Connection:
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, device, threads))
+        watched, lifeline = context.Pipe(duplex=False)
+        lifelines.append(lifeline)
+        process = context.Process(target=_serve, args=(theirs, watched, device, threads))
         process.start()
         theirs.close()
+        watched.close()
         workers[ours] = (process, device)
         return ours
 
@@ -58,8 +66,8 @@ def run_in_workers(tasks: list[Task], devices: list[str]) -> None:
                         pipe.close()
     finally:
         with on_stop_signal(lambda number: None):
-            for process, _ in workers.values():
-                process.terminate()  # a training saves and stops
+            for connection in (*lifelines, *workers):
+                connection.close()
             for process, _ in workers.values():
                 process.join()
 
@@ -80,11 +88,19 @@ def _answer(pipe: Connection, process: BaseProcess, task: Task) -> tuple[bool, b
     return answer, True
 
 
-def _serve(pipe: Connection, device: str, threads: int) -> None:
+def _stop_when_closed(lifeline: Connection) -> None:
+    """Acts as SIGTERM would. Windows has no such signal: `terminate()` there kills without warning."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    _thread.interrupt_main(signal.SIGTERM)
+
+
+def _serve(pipe: Connection, lifeline: Connection, device: str, threads: int) -> None:
     log_to_stderr(bars=False)
     torch.set_num_threads(threads)
     try:
         with on_stop_signal(interrupt):
+            threading.Thread(target=_stop_when_closed, args=(lifeline,), daemon=True).start()
             while True:
                 task, may_wait = pipe.recv()
                 try:
