@@ -14,13 +14,20 @@ from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import conditions
 from reid_bench.engine.trainer import Trainer
 from reid_bench.progress import log
+from reid_bench.suites.idle_losses import idle_term
+from reid_bench.suites.isolation import text_from_child
 
 
 def try_building(config: Config, split: Split) -> None:
-    """Builds every part and so fetches the weights. A plugin's own exception is left to fail its run."""
+    """Builds every part, which fetches the weights, and refuses a loss term that can never act.
+
+    A plugin's own exception is left to fail its run.
+    """
     try:
         trainer = Trainer(config, split, 0, Hardware.choose("cpu", "fp32"))
         build_part(config, "contour", trainer.context)
+        if trainer.steps and (refusal := text_from_child(lambda: idle_term(trainer, split))):
+            raise UserError(refusal)
     except UserError:
         raise
     except Exception:

@@ -1,0 +1,140 @@
+"""Finds a loss term that can never act on the batches that a config makes.
+
+A term acts on a batch if it has a gradient function and its value follows the embedding. One is idle only if
+it acts on none of the config's batches and yet does on other batches. So a satisfied hinge, a queue that is
+still filling and a number that is only logged are never blamed: they do nothing on those either.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import torch
+from torch import nn
+
+from reid_bench.config.sections import LossConfig
+from reid_bench.contracts import Context, Embedding, Features, Indices, Pixels, Split, Targets
+from reid_bench.engine.feed import Read, feed_of
+from reid_bench.engine.trainer import Trainer
+from reid_bench.progress import log
+
+BATCHES = 32  # of the config's own, on all of which a term must be idle
+SCALES = (1.0, 0.01, 30.0)  # of the random embeddings, so that a margin of any size is crossed
+MOST_PEOPLE = 256  # that the sampler plans for, since an epoch of all may take long
+
+
+def idle_term(trainer: Trainer, split: Split) -> str:
+    """Returns a message that names the first idle term and the remedy, or "". It spoils the trainer."""
+    batches = _Batches(trainer, split)
+    for (name, setting), loss in zip(
+        trainer.objective.settings.items(), trainer.objective.losses, strict=True
+    ):
+        try:
+            if setting.weight and (found := _idle(loss, setting, batches)):
+                return (
+                    f"losses.{name}: its term '{found[0]}' can never act on these batches, of "
+                    f"{trainer.pool.people_per_batch} people with {trainer.pool.images_per_person} image(s) "
+                    f"in each modality. {found[1]}, or remove the loss with --set losses.{name}=null."
+                )
+        except Exception:  # a part's own fault is left to fail its run
+            log.debug("losses.%s could not be tried", name, exc_info=True)
+    return ""
+
+
+class _Batches:
+    """The labels of the config's own batches, and of plain ones of other sizes."""
+
+    def __init__(self, trainer: Trainer, split: Split) -> None:
+        self.trainer, self.rng = trainer, np.random.default_rng(0)
+        maps = {"contours": self._grey(1)} if "contours" in trainer.needs else {}
+        self.feed = feed_of(split.train, self._grey(3), maps)
+        self.planned: list[Indices] = []
+        self.own: Callable[[int, float], Targets] = cache(self._own)
+
+    def _grey(self, channels: int) -> Read:
+        def read(positions: Indices) -> Pixels:
+            return np.full((len(positions), *self.trainer.config.image_size, channels), 128, np.uint8)
+
+        return read
+
+    def _features(self, positions: Indices) -> Features:
+        features = self.rng.standard_normal((len(positions), self.trainer.context.width), np.float32)
+        return np.asarray(features / np.linalg.norm(features, axis=1, keepdims=True))
+
+    def _own(self, number: int, done: float) -> Targets:
+        """After the augmentations that are active by then, which may add or drop images."""
+        trainer, pool = self.trainer, self.trainer.pool
+        if not self.planned:
+            few = replace(pool, images=pool.images[: max(MOST_PEOPLE, pool.people_per_batch)])
+            plan = list(trainer.sampler.plan(few, self.rng, self._features))
+            self.planned = [np.asarray(plan[n], np.intp) for n in self.rng.permutation(len(plan))]
+        trainer.step = number  # from which the augmentations are seeded
+        return trainer.prepare(self.feed, self.planned.pop(), done)[1]
+
+    def others(self) -> Iterator[tuple[str, Targets]]:
+        """Each with the change that would give such batches, the smallest change first."""
+        pool = self.trainer.pool
+        people, images = pool.people_per_batch, pool.images_per_person
+        yield "Choose a sampler and augmentations that keep each person's images", self._plain(people, images)
+        more_people = [n for n in (people + 1, people + 2, 8, 16, 32) if people < n <= pool.people]
+        more_images = [n for n in (images + 1, images + 2, 4, 8, 16) if images < n]
+        for count in sorted(set(more_images)):
+            yield f"Use --set batch.images={count}", self._plain(people, count)
+        for count in sorted(set(more_people)):
+            yield f"Use --set batch.people={count}", self._plain(count, images)
+        people, images = min(pool.people, max(8, people)), max(4, images)
+        yield f"Use --set batch.people={people} --set batch.images={images}", self._plain(people, images)
+
+    def _plain(self, people: int, images: int) -> Targets:
+        positions = replace(self.trainer.pool, images_per_person=images).batch(range(people), self.rng)
+        positions = positions[np.argsort(self.feed.modality[positions], kind="stable")]
+        labelled = "attribute-labels" in self.trainer.needs
+        return Targets(
+            torch.from_numpy(self.trainer.identity[positions]),
+            torch.from_numpy(self.feed.modality[positions]),
+            self.feed.true_attributes(positions, torch.device("cpu")) if labelled else None,
+        )
+
+
+def _idle(loss: nn.Module, setting: LossConfig, batches: _Batches) -> tuple[str, str] | None:
+    """Returns an idle term and its remedy."""
+    context = batches.trainer.context
+    first = _acting(loss, batches.own(0, setting.start), context)
+    if first and all(first.values()):
+        return None
+    remedies: dict[str, str] = {}
+    for remedy, targets in batches.others():
+        for term, acts in _acting(loss, targets, context).items():
+            if acts and not first.get(term, bool(first)):  # a loss may leave out some terms, but not all
+                remedies.setdefault(term, remedy)
+    # The same instance goes on, so whatever has filled or warmed up by now acts on the own batches too.
+    for number in range(BATCHES):
+        if not remedies:
+            break
+        done = setting.start + (setting.stop - setting.start) * number / (BATCHES - 1 + 1e-6)
+        acting = _acting(loss, batches.own(number, done), context)
+        remedies = {term: remedy for term, remedy in remedies.items() if not acting.get(term)}
+    return next(iter(remedies.items()), None)
+
+
+def _acting(loss: nn.Module, targets: Targets, context: Context) -> dict[str, bool]:
+    """Whether each term of the loss acts on a batch with these labels."""
+    values: dict[str, list[str]] = {}
+    trains: set[str] = set()
+    for scale in SCALES:
+        for term, value in loss(_random_embedding(targets, context, scale), targets).items():
+            values.setdefault(term, []).append(repr(value.item()))  # as text, NaN equals NaN
+            if value.requires_grad:
+                trains.add(term)
+    varies = {term for term, seen in values.items() if len(set(seen)) > 1 or len(seen) < len(SCALES)}
+    return {term: term in trains & varies for term in values}
+
+
+def _random_embedding(targets: Targets, context: Context, scale: float) -> Embedding:
+    def values(width: int) -> torch.Tensor:
+        few = torch.randn(len(targets.identity), 2) @ torch.randn(2, width)  # gives cosines of every size
+        return (scale * (few + 0.3 * torch.randn_like(few))).requires_grad_()
+
+    extras = {name: values(width) for name, width in context.extras.items()}
+    return Embedding(values(context.width), values(context.width), context.parts, extras)
