@@ -13,7 +13,7 @@ from reid_bench.contracts import Indices
 from reid_bench.threads import cores, in_threads
 
 T = TypeVar("T")
-Distances = NDArray[np.float32]  # [queries, gallery], never negative
+Distances = NDArray[np.float32]  # [queries, gallery]
 Reader = Callable[[Indices, Indices], Callable[[slice], Distances]]  # gives a few of the rows at a time
 
 IN_CACHE = 1 << 19  # entries of a block that is passed over several times

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from reid_bench.contracts import Draw, Features, Indices, Modality, Protocol, Split, UserError
+from reid_bench.contracts import Draw, Features, Indices, Protocol, Split, UserError
 from reid_bench.contracts.scores import QueryScores
 from reid_bench.evaluation import reranking
 from reid_bench.evaluation.blocks import IN_CACHE, Distances, each_block
+from reid_bench.evaluation.collapse import find_collapsed
 from reid_bench.evaluation.labels import Labels
 from reid_bench.evaluation.metrics import Outcomes, Scorer
 from reid_bench.evaluation.nearest import Ranking, nearest, ranked
@@ -19,7 +20,6 @@ from reid_bench.progress import log, progress
 __all__ = ["VERSION", "Ranking", "collapsed_modalities", "evaluate", "nearest", "ranked"]
 
 VERSION = 2  # part of every run's id: raise it with any change that can move a score
-COLLAPSED = 1e-5  # a squared distance that is hardly more than the rounding of single precision
 
 Score = Callable[[int, slice, Distances], None]  # a draw's number, some of its queries, their distances
 
@@ -99,24 +99,12 @@ def _collect(protocol: Protocol, outcomes: Sequence[Outcomes]) -> QueryScores:
 
 
 def collapsed_modalities(split: Split, features: Features) -> list[str]:
-    """The modalities in which most test images of different people have the same vector."""
-    return _collapsed(split, Vectors(features, lambda row: split.test[row].path), Labels(split.test))
-
-
-def _collapsed(split: Split, vectors: Vectors, labels: Labels) -> list[str]:
-    modalities = np.array([sample.modality for sample in split.test])
-    collapsed = []
-    for modality in Modality:
-        images = np.flatnonzero(modalities == modality)
-        some = images[:: len(images) // 64 + 1]
-        apart = vectors.between(some, some)[~labels.same_person(some, some)]
-        if (apart < COLLAPSED).sum() > len(apart) / 2:
-            collapsed.append(modality.name.lower())
-    return collapsed
+    """The modalities whose test images mostly have one vector, give or take noise that tells nobody apart."""
+    return find_collapsed(split, Vectors(features, lambda row: split.test[row].path), Labels(split.test))
 
 
 def _warn_if_collapsed(split: Split, vectors: Vectors, labels: Labels) -> None:
-    if collapsed := _collapsed(split, vectors, labels):
+    if collapsed := find_collapsed(split, vectors, labels):
         log.warning(
             f"the features have collapsed: most {' and '.join(collapsed)} images of different people have "
             "the same vector, so the scores say little. Check the weights and the learning rate."

@@ -3,6 +3,7 @@
 The bits of a non-negative float sort as the float does, and its sign bit is free. So each distance becomes an
 integer key whose lowest bit says "true match", and once the keys are sorted the odd ones are the matches.
 Only a row in which a match ties with a non-match is sorted again, on keys that also hold the column.
+Negative distances have no free bit, so they take those wider keys at once.
 """
 
 from typing import Any
@@ -14,6 +15,7 @@ from scipy import sparse
 from reid_bench.contracts import Indices, Protocol
 from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks
 from reid_bench.evaluation.labels import Labels
+from reid_bench.evaluation.sort_keys import signed_keys, unsigned_keys
 
 Outcomes = NDArray[np.float64]  # [queries, 3]: rank, AP, INP. All 0 for a query with no match left
 LAST = np.uint32(0xFFFF_FFFE)  # the key of a dropped image: after every distance, and no match
@@ -30,15 +32,20 @@ class Scorer:
             self._owners = sparse.csr_array((np.ones(len(person), bool), (person, np.arange(len(person)))))
 
     def __call__(self, queries: Indices, distances: Distances) -> Outcomes:
-        outcomes = np.zeros((len(queries), 3))
+        outcomes, distances = np.zeros((len(queries), 3)), np.asarray(distances, np.float32)
         columns = np.arange(len(self._gallery), dtype=np.uint64) << 1
         parts = list(blocks(len(queries), len(self._gallery), IN_CACHE))
         # Reused, because fresh pages for every block cost as much as the sort.
         scratch = np.empty((2, parts[0].stop if parts else 0, len(self._gallery)), np.uint32)
         for rows in parts:
             keys, spare = scratch[:, : rows.stop - rows.start]
-            np.left_shift(distances[rows].view(np.uint32), 1, out=keys)
-            keys |= self._tags(queries[rows], spare)
+            tags = self._tags(queries[rows], spare)
+            if (bits := unsigned_keys(distances[rows])) is None:
+                wide = np.where(tags == LAST, LAST, signed_keys(distances[rows])).astype(np.uint64)
+                outcomes[rows] = self._read((wide << 32) | columns | (tags & 1), wide)[0]
+                continue
+            np.left_shift(bits, 1, out=keys)
+            keys |= tags
             outcomes[rows], tied = self._read(keys, spare)
             if len(tied):
                 wide = keys[tied].astype(np.uint64)

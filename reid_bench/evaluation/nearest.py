@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from reid_bench.contracts import Features, Indices, Protocol, Split, UserError
 from reid_bench.evaluation.blocks import IN_CACHE, IN_MEMORY, Distances, blocks
 from reid_bench.evaluation.labels import Labels
+from reid_bench.evaluation.sort_keys import signed_keys, unsigned_keys
 from reid_bench.evaluation.vectors import Vectors
 
 
@@ -27,7 +28,8 @@ def smallest(distances: Distances, top: int) -> tuple[Indices, Distances]:
     top = min(top, width)
     columns = np.empty((len(distances), top), np.intp)
     for rows in blocks(len(distances) if top else 0, width, IN_CACHE):
-        block = distances[rows].view(np.int32)  # in the same order, and quicker to compare
+        if (block := unsigned_keys(distances[rows])) is None:
+            block = signed_keys(distances[rows])
         # `top` entries lie at or below the top-th of these groups' minima, and seldom many more.
         size = max(1, width // (16 * top))
         minima = block[:, : width - width % size].reshape(len(block), size, -1).min(axis=1)
@@ -45,8 +47,8 @@ def nearest(queries: Features, gallery: Features, top: int) -> tuple[Indices, ND
             f"the queries' features have {queries.shape[1]} values and the gallery's {gallery.shape[1]}. "
             "Embed both with the same model."
         )
-    asking = Vectors(queries, lambda row: f"query {row + 1}")
     shown = Vectors(gallery, lambda row: f"gallery image {row + 1}")
+    asking = Vectors(queries, lambda row: f"query {row + 1}", like=shown)
     found = np.empty((len(queries), min(top, len(gallery))), np.intp)
     distances = np.empty(found.shape, np.float32)
     for rows in blocks(len(queries), len(gallery), IN_MEMORY):

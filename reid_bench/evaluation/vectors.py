@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from reid_bench.contracts import Indices, UserError
 from reid_bench.evaluation.blocks import IN_CACHE, Distances, blocks, compact, multiply_tiles
+from reid_bench.evaluation.offset import centred, centred_distances, common_direction, sampled
 from reid_bench.threads import in_threads
 
 TILE = 1 << 21  # entries of the features on each side of one product
@@ -22,16 +23,24 @@ SAFE_EXPONENT = 30  # products of values this far from 1 neither overflow nor va
 class Vectors:
     """Checks features and measures between them, without a copy of the whole array.
 
-    Image n has the row `order[n]`, by default the n-th.
+    Image n has the row `order[n]`, by default the n-th. Features that crowd around one direction are measured
+    from it, in double precision. To measure from these images to those of others, make these `like` them.
     """
 
     def __init__(
-        self, features: NDArray[Any], name: Callable[[int], str], order: Indices | None = None
+        self,
+        features: NDArray[Any],
+        name: Callable[[int], str],
+        order: Indices | None = None,
+        like: "Vectors | None" = None,
     ) -> None:
         self.width = features.shape[1]
         self._features, self._order = features, np.arange(len(features)) if order is None else order
-        self._precision = np.float64 if self.width <= SHORT else np.float32
         count = len(self._order)
+        self._centre: NDArray[np.float64] | None = (
+            like._centre if like else common_direction(self._stored(sampled(count)))
+        )
+        self._precision = np.float64 if self.width <= SHORT or self._centre is not None else np.float32
         peak = np.empty((count, 1), np.float64 if features.itemsize > 4 else self._precision)
         squares, checksums = np.empty(count), np.empty(count, np.uint32)
 
@@ -66,6 +75,8 @@ class Vectors:
         return self._features[compact(self._order[images])]
 
     def _values(self, images: Indices) -> NDArray[Any]:
+        if self._centre is not None:
+            return centred(self._stored(images), self._centre)
         block, shift = self._stored(images), self._shift[images, None]
         return np.ascontiguousarray(np.ldexp(block, shift) if shift.any() else block, self._precision)
 
@@ -79,6 +90,8 @@ class Vectors:
         source = source or self
         left = source._values(rows)
         right = left if rows is columns and source is self else self._values(columns)
+        if self._centre is not None:
+            return centred_distances(left, right)
         return _distances(left @ right.T, source._shrink[rows, None], self._shrink[columns])
 
     def between(self, rows: Indices, columns: Indices, source: "Vectors | None" = None) -> Distances:
@@ -104,8 +117,12 @@ class Vectors:
         distances = np.empty(len(first), np.float32)
 
         def fill(pairs: slice) -> None:
-            products = np.vecdot(self._values(first[pairs]), self._values(second[pairs]))
-            distances[pairs] = _distances(products, self._shrink[first[pairs]], self._shrink[second[pairs]])
+            left, right = self._values(first[pairs]), self._values(second[pairs])
+            if self._centre is None:
+                shrinks = self._shrink[first[pairs]], self._shrink[second[pairs]]
+                distances[pairs] = _distances(np.vecdot(left, right), *shrinks)
+            else:
+                distances[pairs] = np.square(left - right).sum(axis=1)
 
         list(in_threads(fill, list(blocks(len(first), self.width, IN_CACHE)), chunk=4))
         return distances
