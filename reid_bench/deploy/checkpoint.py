@@ -1,8 +1,12 @@
 """Reads someone else's checkpoint into a model. It runs no code from the file, and every key must fit."""
 
+import io
+import pickle
+import pickletools
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import torch
 from torch import Tensor, nn
@@ -10,15 +14,19 @@ from torch import Tensor, nn
 from reid_bench.contracts import Importer, UserError
 from reid_bench.data.people import some
 
-_NUMPY = [
+_BESIDE_WEIGHTS = [
+    "argparse.Namespace",
     "numpy.ndarray",
     "numpy.dtype",
     *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")),
 ]
+_COUNTER = "num_batches_tracked"  # BatchNorm's, since torch 0.4.1. No feature depends on it
+_OLD_HEADER = pickle.dumps(torch.serialization.MAGIC_NUMBER, protocol=2)  # of files from before torch 1.6
+_OLD_PICKLES = 5  # three of header, the saved object and its storages' keys. Raw values follow them
 
 
 class _Skipped:
-    """Stands in for the NumPy scores that are saved beside the weights, so not even NumPy's code runs."""
+    """Stands in for the scores and options that are saved beside the weights, so none of their code runs."""
 
     def __init__(self, *arguments: object) -> None: ...
 
@@ -31,8 +39,8 @@ def read_checkpoint(path: Path, importer: Importer) -> dict[str, Tensor]:
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}. Give the checkpoint's file.") from error
     try:
-        with file, torch.serialization.safe_globals([(_Skipped, name) for name in _NUMPY]):
-            saved = torch.load(file, map_location="cpu", weights_only=True)
+        with file, torch.serialization.safe_globals([(_Skipped, name) for name in _BESIDE_WEIGHTS]):
+            saved = torch.load(_modernised(file), map_location="cpu", weights_only=True)
     except Exception as error:  # what torch raises depends on where the bytes stop making sense
         if named := re.search(r"GLOBAL (\S+)", str(error)):
             raise UserError(
@@ -41,10 +49,37 @@ def read_checkpoint(path: Path, importer: Importer) -> dict[str, Tensor]:
             ) from error
         raise UserError(f"{path} is truncated, damaged or not a PyTorch file. Copy it again.") from error
     state = saved.get(importer.inside, saved) if isinstance(saved, dict) else None
-    if not (isinstance(state, dict) and state and all(isinstance(x, Tensor) for x in state.values())):
+    if isinstance(state, dict) and (inner := [key for key in state if _are_weights(state[key])]):
+        if len(inner) > 1:
+            names = ", ".join(sorted(map(str, inner)))
+            raise UserError(f"{path} holds several sets of weights ({names}). Save the one you want alone.")
+        state = state[inner[0]]  # under another name, such as `state_dict`
+    if state is None or not _are_weights(state):
         where = f" under '{importer.inside}'" if importer.inside else ""
         raise UserError(f"{path} holds no dictionary of weights{where}. Check --method.")
-    return {str(key).removeprefix("module."): value for key, value in state.items()}
+    # DataParallel and torch.compile each put a prefix on every key.
+    return {re.sub(r"^(module\.|_orig_mod\.)+", "", str(key)): value for key, value in state.items()}
+
+
+def _are_weights(entry: Any) -> bool:
+    return isinstance(entry, dict) and bool(entry) and all(isinstance(x, Tensor) for x in entry.values())
+
+
+def _modernised(file: BinaryIO) -> BinaryIO:
+    """Respells Python 2's byte strings and 64-bit integers, on which torch's safe unpickler fails."""
+    is_old = file.read(len(_OLD_HEADER)) == _OLD_HEADER
+    file.seek(0)
+    if not is_old:
+        return file
+    content = file.read()
+    source, pieces = io.BytesIO(content), list[bytes | memoryview]()
+    for _ in range(_OLD_PICKLES):
+        for operation, value, start in pickletools.genops(source):
+            if operation.name in ("SHORT_BINSTRING", "BINSTRING", "INT"):  # `value` is read as Latin-1
+                pieces.append(pickletools.optimize(pickle.dumps(value, protocol=2))[2:-1])  # no PROTO or STOP
+            else:
+                pieces.append(content[start : source.tell()])
+    return io.BytesIO(b"".join([*pieces, memoryview(content)[source.tell() :]]))
 
 
 def load_into(model: nn.Module, theirs: Mapping[str, Tensor], importer: Importer, path: Path) -> None:
@@ -56,10 +91,13 @@ def load_into(model: nn.Module, theirs: Mapping[str, Tensor], importer: Importer
 
     ours = model.state_dict()
     try:
-        sources = importer.sources(list(ours))
-        sources = {key: (x,) if isinstance(x := sources[key], str) else x for key in ours}
+        given = importer.sources(list(ours))
+        sources = {key: (x,) if isinstance(x := given[key], str) else x for key in ours}
     except KeyError as error:
         raise refusal(f"its layout has no place for our {error}") from error
+    for key, names in sources.items():
+        if key.endswith(_COUNTER) and isinstance(names, tuple) and not theirs.keys() >= set(names):
+            sources[key] = ours[key]
     wanted = {importer.classifier}.union(*(names for names in sources.values() if isinstance(names, tuple)))
     if missing := wanted - theirs.keys():
         raise refusal(f"it lacks {some(missing, 3)}")

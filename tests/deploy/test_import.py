@@ -1,4 +1,8 @@
+import argparse
 import os
+import pickle
+import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,6 +55,49 @@ def test_an_agw_checkpoint_with_scores_from_numpy_1_gives_its_own_features(tmp_p
     record = api.import_checkpoint(file, "Caj", tmp_path / "run", changes={"image_size": [96, 48]})
     assert record.config["losses"]["triplet"]["squared"]
     assert_same_features(tmp_path / "run", theirs.agw_features, network, tmp_path)
+
+
+class Python2Pickler(pickle._Pickler):
+    """Python 2.7 had one type for text and bytes, and a spelling of its own for 64-bit integers."""
+
+    def save(self, value, save_persistent_id=True):
+        if type(value) in (str, bytes):
+            data = value.encode().replace(b"numpy._core", b"numpy.core") if type(value) is str else value
+            head = b"U" + bytes([len(data)]) if len(data) < 256 else b"T" + struct.pack("<i", len(data))
+            self.write(head + data)
+        elif type(value) is int and 2**31 <= value < 2**63:
+            self.write(b"I%d\n" % value)
+        else:
+            super().save(value, save_persistent_id)
+
+
+def test_an_agw_checkpoint_from_python_2_without_batch_counts_gives_its_own_features(tmp_path):
+    torch.manual_seed(0)
+    network, file = theirs.agw(), tmp_path / "best.t"
+    state = {key: x for key, x in network.state_dict().items() if "num_batches" not in key}
+    scores = {"cmc": np.linspace(0.5, 1, 301, dtype=np.float32), "mAP": np.float64(0.47), "time": 2**40}
+    python2 = SimpleNamespace(
+        __name__="pickle",
+        Pickler=Python2Pickler,
+        dump=lambda value, file, protocol: Python2Pickler(file, protocol).dump(value),
+    )
+    torch.save({"net": state, **scores}, file, python2, _use_new_zipfile_serialization=False)
+    api.import_checkpoint(file, "agw", tmp_path / "run", changes={"image_size": [96, 48]})
+    assert_same_features(tmp_path / "run", theirs.agw_features, network, tmp_path)
+    file.write_bytes(file.read_bytes()[:5000])
+    with pytest.raises(UserError, match="truncated"):
+        api.import_checkpoint(file, "agw", tmp_path / "other")
+
+
+def test_the_only_weights_in_a_file_are_found_under_any_name_and_among_several_none(network, tmp_path):
+    state = {f"module._orig_mod.{key}": value for key, value in network.state_dict().items()}
+    saved = {"state_dict": state, "args": argparse.Namespace(lr=0.1), "optimizer": {"state": {}}}
+    torch.save(saved, tmp_path / "best.pth")
+    api.import_checkpoint(tmp_path / "best.pth", "pmt", tmp_path / "run", changes=SMALL)
+    assert_same_features(tmp_path / "run", theirs.pmt_features, network, tmp_path)
+    torch.save(saved | {"average": state}, tmp_path / "best.pth")
+    with pytest.raises(UserError, match=r"several sets of weights \(average, state_dict\)"):
+        api.import_checkpoint(tmp_path / "best.pth", "pmt", tmp_path / "other", changes=SMALL)
 
 
 def test_a_pmt_checkpoint_gives_its_own_features(network, tmp_path, cli):
