@@ -33,8 +33,12 @@ def search(
     gallery_modality: str | Modality | None = None,
     top: int = 10,
     sheet: str | Path | None = None,
+    force: bool = False,
 ) -> Matches:
-    """Each side is an image, a folder of images, or a `.npz` from `embed`. `sheet` is a PNG to draw."""
+    """Each side is an image, a folder of images, or a `.npz` from `embed`. `sheet` is a PNG to draw.
+
+    `force` lets the sheet replace a file that `search` did not write.
+    """
     if top < 1:
         raise UserError(f"--top {top}: ask for one match or more.")
     model, places = loaded(model), [Path(query).expanduser(), Path(gallery).expanduser()]
@@ -42,7 +46,7 @@ def search(
     shown = _side(model, places[1], gallery_modality, "--gallery-modality")
     if sheet is not None:
         inputs = (side.root / path for side in (asking, shown) for path in side.paths)
-        sheet = output_path(sheet, "--sheet", ".png", inputs)
+        sheet = output_path(sheet, "--sheet", ".png", inputs, force=force)
         if any(sheet.resolve().is_relative_to(place.resolve()) for place in places):
             raise UserError(
                 f"--sheet {sheet}: the next search would read it as a person. Write it elsewhere."

@@ -13,7 +13,8 @@ def command(
     run: model_options.Run,
     out: Annotated[Path, Option(help="The .onnx file to write.")],
     plugin: options.Plugins = None,
+    force: options.Force = False,
 ) -> None:
     """Write a run's model as one ONNX file, checked against PyTorch."""
-    difference = api.export(run, out, plugins=plugin or ())
+    difference = api.export(run, out, plugins=plugin or (), force=force)
     print(f"{out}: within {difference:.1e} of PyTorch. Its metadata `preprocessing` describes the inputs.")

@@ -15,7 +15,10 @@ Attributes = Annotated[
 ]
 Masks = Annotated[Path | None, Option("--masks", help="A folder of masks that mirrors the image folders.")]
 Plugins = Annotated[list[Path] | None, Option("--plugin", help="A Python file of parts. Repeatable.")]
-Device = Annotated[str, Option("--device", help="auto (CUDA, then MPS, then CPU), cpu, cuda, cuda:1 or mps.")]
+Force = Annotated[bool, Option("--force", help="Replace an output file that reid-bench did not write.")]
+Device = Annotated[
+    str, Option("--device", help="auto (a GPU that torch can use, else the CPU), cpu, cuda, cuda:1 or mps.")
+]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16"],
     Option("--precision", help="auto is mixed precision where the hardware has it."),

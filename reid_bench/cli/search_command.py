@@ -23,6 +23,7 @@ def command(
     top: Annotated[int, Option(min=1, help="Matches for each query.")] = 10,
     style: Annotated[Literal["table", "json"], Option("--format")] = "table",
     sheet: Annotated[Path | None, Option(help="Also draw the matches in this .png file.")] = None,
+    force: options.Force = False,
     moved: model_options.Moved = None,
     plugin: options.Plugins = None,
     device: options.Device = "auto",
@@ -37,5 +38,6 @@ def command(
         gallery_modality=gallery_modality,
         top=top,
         sheet=sheet,
+        force=force,
     )
     print(matches.render(style))

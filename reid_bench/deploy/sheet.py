@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import matplotlib
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
 
 from reid_bench.contracts import UserError
 from reid_bench.data.images import read_image
 from reid_bench.deploy.matches import Matches
+from reid_bench.deploy.outputs import SHEET_SOFTWARE
 from reid_bench.progress import log
 from reid_bench.results.grid import printable
 from reid_bench.storage import atomic
@@ -24,7 +25,7 @@ def write_sheet(matches: Matches, path: Path) -> None:
     across, down = _TILE[0] + _GAP, _TILE[1] + 3 * _LINE + 2 * _GAP
     sheet = Image.new("RGB", ((top + 1) * across + 3 * _GAP, rows * down + _GAP), "white")
     draw, faults = ImageDraw.Draw(sheet), []
-    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 11)
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", 11)
 
     def tile(x: int, y: int, root: Path, name: str, heading: str) -> None:
         try:
@@ -49,5 +50,7 @@ def write_sheet(matches: Matches, path: Path) -> None:
     draw.line([(across + 3 * _GAP // 2, 0), (across + 3 * _GAP // 2, sheet.height)], "gray")
     if faults:
         log.warning("%s lacks %d of its images. %s", path, len(faults), faults[0])
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", SHEET_SOFTWARE)
     with atomic(path) as partial:
-        sheet.save(partial, "PNG", compress_level=1)
+        sheet.save(partial, "PNG", compress_level=1, pnginfo=text)
