@@ -27,10 +27,11 @@ class _Loader(yaml.SafeLoader):
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """Measures the document as it would be with every alias written out."""
-        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        mark: Any = event.start_mark
         size_before, deepest_before = self.size, self.deepest
         self.depth = self.deepest = self.depth + 1
-        self._check_limits(event.start_mark)
+        self._check_limits(mark)
         node = super().compose_node(parent, index)
         if not isinstance(event, yaml.AliasEvent):
             self.size += max(LEAST_COST, len(getattr(event, "value", "")))
@@ -40,8 +41,8 @@ class _Loader(yaml.SafeLoader):
             self.deepest += self.extents[node][1]
         else:
             problem = f"*{event.anchor} is used inside &{event.anchor}, so it never ends. Move it outside"
-            raise _TooMuch(problem=problem, problem_mark=event.start_mark)
-        self._check_limits(event.start_mark)
+            raise _TooMuch(problem=problem, problem_mark=mark)
+        self._check_limits(mark)
         self.depth, self.deepest = self.depth - 1, max(self.deepest, deepest_before)
         return node
 

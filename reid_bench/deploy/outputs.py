@@ -3,11 +3,9 @@
 import os
 import zipfile
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from pathlib import Path
 
 from reid_bench.contracts import UserError
-from reid_bench.evaluation.features import FeatureFile
 from reid_bench.results.queries import QUERIES
 from reid_bench.results.records import CURVES, FEATURES, LOG, RECORD, WEIGHTS
 from reid_bench.storage import CannotWrite, writing
@@ -16,6 +14,8 @@ SHEET_SOFTWARE = "reid-bench search"  # in a contact sheet's PNG text, by which 
 
 # Every version of `embed` has written at least these.
 _ARRAYS = {"paths", "features", "model", "trained_on", "dataset", "condition", "modality", "root"}
+_LATER_ARRAYS = {"training_pictures"}
+_RUN_ARRAYS = (FEATURES, "features-unmirrored.npz", QUERIES)
 # A folder with all the files of any one group is a run's: finished, stripped of its weights, or under way.
 _RUN_SIGNS = ((WEIGHTS,), (RECORD, QUERIES), (RECORD, FEATURES), (LOG, CURVES), (LOG, ".lock"))
 
@@ -34,7 +34,7 @@ def output_path(
         real = Path(os.path.realpath(path))
         foreign = os.path.lexists(real) and not _is_ours(real, suffix)
         for place in (path, real):
-            if _is_run(place.parent) and (foreign or place.name.lower() in (FEATURES, QUERIES)):
+            if _is_run(place.parent) and (foreign or place.name.lower() in _RUN_ARRAYS):
                 raise UserError(f"{option} {given}: that is a run's own file. Choose another name.")
         if real.exists() and any(other.exists() and real.samefile(other) for other in inputs):
             raise UserError(f"{option} {given}: that is one of the inputs. Choose another name.")
@@ -65,7 +65,7 @@ def _is_features(file: Path) -> bool:
     """With an array that we never write, someone has added to it."""
     with zipfile.ZipFile(file) as archive:
         arrays = {name.removesuffix(".npy") for name in archive.namelist()}
-    return _ARRAYS <= arrays <= _ARRAYS | {field.name for field in fields(FeatureFile)}
+    return _ARRAYS <= arrays <= _ARRAYS | _LATER_ARRAYS
 
 
 def _is_export(file: Path) -> bool:

@@ -71,7 +71,7 @@ def test_features_of_the_first_release_are_ours_until_someone_adds_to_them(tmp_p
 
 @pytest.mark.parametrize("gone", ["nothing", "weights.safetensors", "queries.npz"])
 def test_no_flag_replaces_a_file_of_a_run(site, tmp_path, gone):
-    run = shutil.copytree(site.run("oracle"), tmp_path / "run")
+    run = shutil.copytree(site.run("daemcl"), tmp_path / "run")
     names = {file.name for file in run.glob("*.npz")} | {"theirs.npz"}
     foreign(run / "theirs.npz")
     (run / gone).unlink(missing_ok=True)
