@@ -11,6 +11,7 @@ from reid_bench.contracts.errors import UserError
 LARGEST = 1_000_000  # characters of a file, and of what it holds once its aliases are written out
 LEAST_COST = 10  # the characters that a value counts for, however short it is
 DEEPEST = 50  # levels of nesting
+_STRAY = {"character '\\t'": " Use spaces, not tabs.", "character '`'": " Remove the Markdown backticks."}
 
 
 class _TooMuch(yaml.MarkedYAMLError):
@@ -108,6 +109,7 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
         if isinstance(error, _TooMuch):
             raise UserError(f"{where}{line}: {error.problem}.") from error
         hint = " Replace its non-breaking spaces." * ("\\xa0" in ascii(text))
+        hint += "".join(remedy for character, remedy in _STRAY.items() if character in str(error.problem))
         raise UserError(f"{where}{line}: not valid YAML: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise UserError(f"{where} is not UTF-8 text. Save it as UTF-8.") from error

@@ -48,3 +48,11 @@ def test_ordinary_anchors_and_merges_are_read_as_pyyaml_reads_them():
         "again: *tuned\n"
     ) + "".join(f"row{n}: {{<<: [*tuned, *base], seed: {n}}}\n" for n in range(500))
     assert parse_yaml(text, "file") == yaml.safe_load(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"), [("a:\n\tb: 1", "not tabs"), ("```yaml\na: 1\n```", "backticks")]
+)
+def test_a_stray_character_is_named_with_its_remedy(text, remedy):
+    with pytest.raises(UserError, match=rf"file, line \d.*{remedy}"):
+        parse_yaml(text, "file")
