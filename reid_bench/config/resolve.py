@@ -66,6 +66,10 @@ def _storable(value: object) -> bool:
 
 
 def _absolute(value: Any) -> Any:
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(map(_absolute, value))
+    if type(value) is dict:
+        return {key: _absolute(item) for key, item in value.items()}
     return absolute(value) if isinstance(value, Path) else value
 
 

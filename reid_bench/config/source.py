@@ -1,15 +1,24 @@
-"""A hash of a part's code, so that an edit reruns the rows that use it."""
+"""A digest of a part's code and its helpers', so that an edit reruns the rows that use it."""
 
-import dis
-import hashlib
-import inspect
 import sys
-from functools import cache
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from reid_bench.registry.imports import imported_files
+from reid_bench.config.notebook import Description
+from reid_bench.config.pins import OWN, pinned
+from reid_bench.contracts import Part
+from reid_bench.registry.plugins import patching_plugins, plugin_sources
+from reid_bench.registry.references import references
+from reid_bench.registry.sources import BUILT_IN, Search, Source, as_loaded
 from reid_bench.storage import digest
+
+
+@dataclass(frozen=True)
+class Code:
+    digest: str
+    sources: tuple[Source, ...] = ()  # the files with code that no pin covers: the user's own
+    pins: tuple[str, ...] = ()  # the identities of the pinned modules that it is or uses
 
 
 def has_file(kind: type) -> bool:
@@ -18,48 +27,77 @@ def has_file(kind: type) -> bool:
 
 
 def source_digest(kind: type) -> str:
-    return _of_files(kind) if has_file(kind) else digest(_described(kind, kind.__module__, set()))
+    return part_code(kind).digest
 
 
-@cache  # a later edit on disk does not change the class that was loaded
-def _of_files(kind: type) -> str:
-    """The part's file and all that it imports from its own package or from beside it."""
-    home = sys.modules[kind.__module__]
-    start = Path(str(home.__file__))
-    root = start.parents[home.__name__.count(".") + (start.stem == "__init__")]
-    # Among installed libraries, only the part's own package is the user's.
-    package = home.__name__.partition(".")[0] if root.name.endswith("-packages") else None
-    texts = vars(home).get("__sources__") or imported_files(start, root, package)
-    return digest(sorted(hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest() for text in texts.values()))
+def part_code(kind: type, options: Iterable[object] = ()) -> Code:
+    """`options` are the part's values, one of which may name a module that it imports."""
+    if identity := pinned(kind.__module__):
+        return Code(identity, pins=(identity,))
+    # An installed package of parts is the user's code, although it lies among the libraries.
+    homes = [base.__module__ for base in kind.__mro__ if base is kind or issubclass(base, Part)]
+    own = {home.partition(".")[0] for home in homes}
+    search = Search(own if _is_built_in(kind.__module__) else own - {BUILT_IN})
+    described = None
+    if has_file(kind):
+        _add_home(search, kind.__module__)
+    else:
+        description = Description(kind, source_digest)
+        described = description.value
+        for module in description.modules:
+            search.add_module(module)
+    for base in kind.__mro__[1:]:
+        if has_file(base) and not base.__module__.startswith("reid_bench."):
+            search.add_module(base.__module__)
+    if any(x.is_python and references(x.text, x.file).computes_imports for x in search.sources()):
+        for name in _words(list(options)):
+            search.add_module(name.partition(":")[0])
+    return _code(search.sources(), described, entered=_is_built_in(kind.__module__))
 
 
-def _described(value: Any, home: str, seen: set[int]) -> Any:
-    """A notebook keeps only compiled code: this follows it to the functions, classes and values it uses."""
-    if isinstance(value, str | bytes | int | float | Path | None):
-        return repr(value)
-    if id(value) in seen:
+def module_code(name: str) -> Code:
+    """Of a built-in module."""
+    if identity := pinned(name):
+        return Code(identity, pins=(identity,))
+    return _code(_add_home(Search([BUILT_IN]), name).sources(), None, entered=True)
+
+
+def patches_code() -> Code | None:
+    """Of the loaded plugins that may act on any run. None if there are none."""
+    codes = [_code(sources, None, entered=False) for sources in patching_plugins()]
+    if not codes:
         return None
-    within = seen | {id(value)}
+    return Code(digest([code.digest for code in codes]), tuple(x for code in codes for x in code.sources))
 
-    def each(values: Any) -> list[Any]:
-        return [_described(item, home, within) for item in values]
 
-    if isinstance(value, tuple | list | dict):
-        return each(value.items() if isinstance(value, dict) else value)
-    if isinstance(value, set | frozenset):
-        return sorted(map(str, each(value)))
-    if isinstance(value, property) or hasattr(value, "__wrapped__"):
-        return each([value.fget if isinstance(value, property) else value.__wrapped__])
-    if inspect.iscode(value):
-        names = [step.argval for step in dis.get_instructions(value) if step.opname == "LOAD_GLOBAL"]
-        used = [vars(sys.modules[home]).get(name) for name in names]
-        return [value.co_code.hex(), value.co_names, *each([*value.co_consts, *used])]
-    if inspect.isfunction(value) and value.__module__ == home:
-        closure = [cell.cell_contents for cell in value.__closure__ or ()]
-        return each([value.__code__, value.__defaults__, value.__kwdefaults__, *closure])
-    if inspect.isclass(value) and value.__module__ == home:
-        members = [x for name, x in vars(value).items() if callable(x) or not name.startswith("__")]
-        return each([*value.__bases__, *members])
-    if inspect.isclass(value) and value.__module__.startswith("reid_bench_"):
-        return source_digest(value)
-    return each([value.tolist()]) if hasattr(value, "tolist") else getattr(value, "__qualname__", None)
+def _is_built_in(module: str) -> bool:
+    return module.partition(".")[0] == BUILT_IN
+
+
+def _add_home(search: Search, module: str) -> Search:
+    if sources := plugin_sources(module):
+        search.found |= {source.file: source for source in sources}
+        search.folders += [x for s in sources if s.is_python for x in references(s.text, s.file).folders]
+    elif file := getattr(sys.modules.get(module), "__file__", None):
+        search.add(as_loaded(Path(file).resolve(), module))
+    else:
+        search.add_module(module)
+    return search
+
+
+def _words(value: object) -> list[str]:
+    if isinstance(value, list | tuple | dict):
+        return [x for item in (value.values() if isinstance(value, dict) else value) for x in _words(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def _code(sources: Sequence[Source], described: object, *, entered: bool) -> Code:
+    """Unless the search `entered` them, built-in modules count by their pins."""
+    codes = [
+        module_code(source.module) if source.built_in and not entered else Code(source.digest(), (source,))
+        for source in sources
+        if source.digest()
+    ]
+    own = [code.digest for code in codes if not code.pins]
+    pins = sorted({pin for code in codes for pin in code.pins})
+    return Code(OWN + digest([described, own, pins]), tuple(x for c in codes for x in c.sources), tuple(pins))

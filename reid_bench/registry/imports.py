@@ -1,4 +1,4 @@
-"""The files that make up a plugin, found without running them."""
+"""The files that a plugin imports from its own folder: all that format 1 counted in a run's id."""
 
 import ast
 from collections.abc import Iterator

@@ -69,6 +69,14 @@ def test_a_constructor_without_a_context_gets_its_own_defaults(plugin):
     assert (built().given["normalize"], built().given["act"]) == (False, torch.nn.ReLU)
 
 
+def test_a_plugin_named_like_a_folder_on_the_path_loads_twice(plugin, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere/pieces").mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path / "elsewhere")
+    for value in ("1", "1", "2"):
+        load_plugin(plugin(part(value=value), "pieces.py"))
+        assert built()(None, None) == {"value": int(value)}
+
+
 CELL = """
 import torch
 SCALE = 1
@@ -88,5 +96,17 @@ def test_any_edit_that_a_notebooks_class_reaches_changes_its_digest(monkeypatch,
     digests = []
     for cell in (CELL, CELL, CELL.replace(number, "9")):
         exec(cell, vars(notebook))
+        digests.append(source_digest(notebook.Part))
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_notebooks_class_ignores_docstrings_and_follows_a_helper_file(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "notebook", notebook := types.ModuleType("notebook"))
+    monkeypatch.syspath_prepend(tmp_path)
+    cell = "class Part:\n    def forward(self):\n        {}\n        import cell_helper\n        return 5"
+    digests = []
+    for doc, value in [("", 1), ("'Says why.'", 1), ("", 2)]:
+        (tmp_path / "cell_helper.py").write_text(f"VALUE = {value}")
+        exec(cell.format(doc), vars(notebook))
         digests.append(source_digest(notebook.Part))
     assert digests[0] == digests[1] != digests[2]
