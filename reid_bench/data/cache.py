@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from reid_bench.config.pins import decoder_digest
+from reid_bench.config.source import patches_code
 from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable
 from reid_bench.data.contours import contour_of, read_and_detect
 from reid_bench.data.fingerprint import file_digests
@@ -16,8 +18,6 @@ from reid_bench.storage import cache_folder, digest
 from reid_bench.threads import in_threads
 
 __all__ = ["Store", "contour_maps", "decoded_images"]
-
-DECODER_VERSION = 1  # raise it when `read_image`, `read_mask` or `resize` give other pixels
 
 
 def decoded_images(split: Split, size: tuple[int, int], resizer: str = "area") -> Store:
@@ -62,8 +62,11 @@ def _planned(split: Split, row: tuple[int, ...], kind: str, with_masks: bool) ->
     samples = sorted(split.train + split.test, key=lambda sample: sample.path)
     files = [sample.path for sample in samples] + [s.mask for s in samples if with_masks and s.mask]
     contents = file_digests(split.root, files)
-    folder = cache_folder() / "pixels" / digest([str(split.root), files, row, kind])
-    version = digest([DECODER_VERSION, [contents[file] for file in files]])
+    patches = patches_code()  # which may change the decoder
+    folder = (
+        cache_folder() / "pixels" / digest([str(split.root), files, row, kind + " patched" * bool(patches)])
+    )
+    version = digest([decoder_digest(), patches and patches.digest, [contents[file] for file in files]])
     rows = {sample.path: position for position, sample in enumerate(samples)}
     train, test = (np.array([rows[s.path] for s in side], np.intp) for side in (split.train, split.test))
     return Store(folder / f"{version}.pixels", (len(samples), *row), train, test), samples

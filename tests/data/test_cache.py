@@ -204,3 +204,31 @@ def test_only_a_threadsafe_detector_leaves_the_callers_thread(tmp_path, cache, t
     maps = contour_maps(split, trees.SIZE, Watched, "watched", False)
     assert (used == {threading.current_thread()}) != threadsafe
     assert (maps.train(range(len(split.train))) == pixels(split, split.train)[..., :1]).all()
+
+
+@pytest.mark.parametrize("place", ["first row", "last row", "checksums", "everything"])
+@pytest.mark.parametrize("kind", ["images", "contours"])
+def test_a_zeroed_block_is_made_again_and_never_given_out(split, caplog, kind, place):
+    def opened():
+        if kind == "images":
+            return decoded_images(split, trees.SIZE)
+        return contour_maps(split, trees.SIZE, Red, "red", with_masks=False)
+
+    file = opened().file
+    sound = file.read_bytes()
+    block = {"first row": (9, 99), "last row": (-200, -100), "checksums": (-4, None), "everything": (0, None)}
+    content = np.frombuffer(sound, np.uint8).copy()
+    content[slice(*block[place])] = 0
+    file.write_bytes(content.tobytes())
+    first, second = opened(), opened()
+    expected = pixels(split, split.train + split.test)[..., : first.shape[-1]]
+    for store in (first, second):
+        assert np.array_equal(np.concatenate([store.train(range(4)), store.test(range(4))]), expected)
+    assert file.read_bytes() == sound and caplog.text.count("is damaged") == 1
+
+
+def test_a_store_that_cannot_be_made_again_here_refuses_a_damaged_row(split):
+    store = decoded_images(split, trees.SIZE)
+    store.file.write_bytes(bytes(store.file.stat().st_size))
+    with pytest.raises(UserError, match="is damaged"):
+        pickle.loads(pickle.dumps(store)).test([0])

@@ -4,6 +4,7 @@ import signal
 import children
 import pytest
 import tiny
+import torch
 
 from reid_bench.engine import checkpoints
 from reid_bench.engine.checkpoints import Checkpoints, saved_step
@@ -63,6 +64,19 @@ def test_a_damaged_checkpoint_is_named_and_not_used(tmp_path, caplog):
     (tmp_path / "checkpoint.pt").write_bytes(b"PK\x03\x04 and no more")
     assert Checkpoints(tmp_path).load() is None
     assert "checkpoint.pt is damaged" in caplog.text
+
+
+def test_no_damaged_byte_of_a_checkpoint_is_ever_used(tmp_path):
+    saver, weights = Checkpoints(tmp_path), torch.arange(1.0, 65.0)
+    saver.save({"step": 7, "weights": weights})
+    sound, refused = saver.path.read_bytes(), 0
+    for position in range(len(sound)):
+        for block in [bytes([sound[position] ^ 0x10])] + [bytes(16)] * (position % 8 == 0):
+            saver.path.write_bytes((sound[:position] + block + sound[position + len(block) :])[: len(sound)])
+            state = saver.load()
+            refused += state is None
+            assert state is None or (state["step"] == 7 and state["weights"].equal(weights)), position
+    assert refused >= weights.nbytes
 
 
 @pytest.mark.parametrize(("run_seconds", "gap"), [(100, 10), (86400, 180)])
