@@ -76,7 +76,10 @@ class Backbone(Part, nn.Module):
         return _route(self.stages[number - 1], self.infrared[number - 1], features, inputs)
 
     def forward(self, images: Tensor, inputs: Inputs) -> FeatureMap:
-        """Runs every stage on [B,3,H,W] or [B,1,H,W] pixels, routed by the modality in `inputs`."""
+        """Runs every stage on [B,3,H,W] or [B,1,H,W] pixels, routed by the modality in `inputs`.
+
+        For second streams. The model itself calls `stage`, so override that and never this.
+        """
         features = FeatureMap.of(images)
         for number in range(1, len(self.stages) + 1):
             features = self.stage(number, features, inputs)

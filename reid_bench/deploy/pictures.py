@@ -1,6 +1,6 @@
 """Images on their way to a stored model: decoded just ahead of it, and kept nowhere."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,20 @@ def modality_of(given: str | Modality | None, option: str) -> Modality:
         problem = "is needed" if given is None else f"cannot be '{given}'"
         raise UserError(f"{option} {problem}: say whether the images are visible or infrared.")
     return Modality[str(given).upper()]
+
+
+def refuse_lone_image(images: object) -> None:
+    """An array of three dimensions may be one RGB image, whose rows would pass for grey images."""
+    if isinstance(images, np.ndarray) and images.dtype.kind not in "OU" and images.ndim < 4:
+        if images.ndim < 3 or images.shape[2] <= 4:
+            raise UserError(f"images is one array of shape {images.shape}. Put it in a list: [image].")
+        if images.shape[0] == 3:
+            raise UserError(
+                f"images has shape {images.shape}: one image with its channels first, or grey images. "
+                "Give a list of arrays, each RGB [h,w,3] or grey [h,w]."
+            )
+    if isinstance(images, str | Path) or not isinstance(images, Sized) or not len(images):
+        raise UserError("give a list of one or more images.")
 
 
 def plain_samples(paths: Sequence[str], modality: Modality) -> tuple[Sample, ...]:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from reid_bench.contracts import Context, ContourDetector, Features, Modality, Sample, UserError
 from reid_bench.data.fingerprint import file_digest
-from reid_bench.deploy.detector import stored_detector
-from reid_bench.deploy.pictures import Image, modality_of, plain_samples, streamed
+from reid_bench.deploy.detector import moved_files, stored_detector
+from reid_bench.deploy.pictures import Image, modality_of, plain_samples, refuse_lone_image, streamed
 from reid_bench.deploy.precision import hardware_for
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
-from reid_bench.engine.weights import stored_model
+from reid_bench.engine.weights import finished_record, stored_config, stored_model, with_contour_files
 from reid_bench.results.records import WEIGHTS
 
 
@@ -27,13 +27,12 @@ class StoredModel:
         self, folder: Path, device: str, precision: str | None, moved: Mapping[str, str | Path]
     ) -> None:
         self.folder = folder
-        model, self.config, self.record = stored_model(folder)
+        self._contour_files = moved_files(stored_config(finished_record(folder)), moved)
+        model, self.config, self.record = stored_model(folder, self._contour_files)
         self.digest = file_digest(folder / WEIGHTS)
         self.hardware = hardware_for(self.record, device, precision)
         self.encoder = Encoder(model, self.config)
         self.needs = self.config.needs().keys()
-        context = Context(self.config.image_size, device=str(self.hardware.device))
-        self._build_detector = stored_detector(self.config, self.record, moved, context)
 
     def embed(self, images: Sequence[Image], modality: str | Modality) -> Features:
         """[N,D] of image files, or of uint8 arrays that are RGB [h,w,3] or grey [h,w]."""
@@ -71,14 +70,17 @@ class StoredModel:
         self, images: Sequence[Image], modality: str | Modality
     ) -> tuple[Sequence[Sample], Sequence[Image]]:
         self.refuse_plain_images()
-        if isinstance(images, str | Path) or not len(images):
-            raise UserError("give a list of one or more images.")
+        refuse_lone_image(images)
         names = [str(x) if isinstance(x, str | Path) else f"image {n}" for n, x in enumerate(images)]
         return plain_samples(names, modality_of(modality, "modality")), images
 
     @cached_property
     def _detector(self) -> ContourDetector | None:
-        return self._build_detector() if "contours" in self.needs else None
+        if "contours" not in self.needs:
+            return None
+        config = with_contour_files(self.config, self._contour_files)
+        context = Context(config.image_size, device=str(self.hardware.device))
+        return stored_detector(config, self.record, self.folder, context)
 
     def _feed(self, samples: Sequence[Sample], images: Sequence[Image], root: Path = Path()) -> Feed:
         return streamed(self.config, self._detector, samples, images, root)

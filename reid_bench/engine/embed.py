@@ -1,6 +1,5 @@
 """Features of images, as at test."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,10 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from reid_bench.config.sections import Config
-from reid_bench.contracts import AttributeSource, Backbone, Embedding, Features, Indices, Inputs, Modality
+from reid_bench.contracts import AttributeSource, Embedding, Features, Indices, Inputs, Modality
 from reid_bench.contracts.tensors import to_device
 from reid_bench.engine.feed import Feed
 from reid_bench.engine.hardware import Hardware
+from reid_bench.engine.inference import for_inference
 from reid_bench.engine.model import Model
 from reid_bench.progress import progress
 
@@ -26,33 +26,17 @@ class _Oracle(AttributeSource):
         return inputs.extras["attributes"], {}
 
 
-def _copied(model: Model) -> Model:
-    """A part may keep tensors of its last training step, such as attention, which `deepcopy` refuses."""
-    detached = {}
-    queue: list[object] = [vars(part) for part in model.modules()]
-    while queue:
-        kept = queue.pop()
-        if isinstance(kept, dict | list | tuple):
-            queue += kept.values() if isinstance(kept, dict) else kept
-        elif isinstance(kept, Tensor) and not kept.is_leaf:
-            detached[id(kept)] = kept.detach().clone()
-    return copy.deepcopy(model, detached)
-
-
 class Encoder(nn.Module):
     """A frozen, faster copy of a model that gives unit features, with the config's flip averaging."""
 
     def __init__(self, model: Model, config: Config, *, oracle: bool = False) -> None:
         super().__init__()
-        self.model = _copied(model).eval()
+        self.model = for_inference(model)
         self.flip = config.test.flip
         self.image_size = config.image_size
         self.reads_true_attributes = oracle or "true-attributes" in config.needs()
         if oracle:
             self.model.attribute_source = _Oracle()
-        for part in list(self.model.modules()):
-            if isinstance(part, Backbone):
-                part.prepare_for_inference()
         self.eval()
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, dict[str, Tensor]]:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from reid_bench.config.sections import Config
 from reid_bench.contracts import (
     AttributeEmbedder,
     AttributeSource,
@@ -26,8 +27,9 @@ class Model(nn.Module):
     attribute_source: AttributeSource
     neck: Neck
 
-    def __init__(self) -> None:
+    def __init__(self, config: Config, attribute_count: int) -> None:
         super().__init__()
+        self.config, self.attribute_count = config, attribute_count
         self.embedders = nn.ModuleList()
 
     def _embedders(self) -> list[AttributeEmbedder]:

@@ -7,11 +7,13 @@ from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.model import Model
 from reid_bench.engine.supply import context_for
-from reid_bench.engine.weights import load_weights, stored_config, stored_model
+from reid_bench.engine.unchanged import changed_code
+from reid_bench.engine.weights import fill_weights, stored_config, stored_model
 from reid_bench.report.sources import feed_for, some_people, stored_features
+from reid_bench.results.code import read_code
 from reid_bench.results.tables import Run
 
-SAME_MODEL = 0.9  # a cosine. Another device or precision stays far above it
+SAME_MODEL = 0.9  # a cosine, on real images. Another device or precision stays far above it
 
 
 def trained_model(run: Run, split: Split, hardware: Hardware) -> tuple[Model, Config]:
@@ -31,9 +33,11 @@ def trained_model(run: Run, split: Split, hardware: Hardware) -> tuple[Model, Co
 
 def untrained_features(run: Run, split: Split, positions: Indices, hardware: Hardware) -> Features:
     """Of some test images, from the weights that the run started with."""
-    config = stored_config(run.record)
+    config, recorded = stored_config(run.record), read_code(run.folder)
+    if recorded is None or changed_code(config, recorded):
+        stored_model(run.folder)  # refuses code that makes another model
     model, _ = assemble(config, context_for(config, split, str(hardware.device)), run.record.seed)
     if config.train.start_from:
-        load_weights(model, config.train.start_from)
+        fill_weights(model, config.train.start_from)
     feed = feed_for(config, split, [split.test[position] for position in positions], hardware)
     return embed(Encoder(model, config), feed, hardware, pad=False).features

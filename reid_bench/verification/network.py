@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from reid_bench.contracts import Embedding, Inputs
-from reid_bench.engine.embed import Encoder
+from reid_bench.engine.inference import prepared
 from reid_bench.engine.model import Model
 from reid_bench.verification.subject import (
     ATTRIBUTES,
@@ -91,15 +92,12 @@ def saved_state(subject: Subject) -> None:
     (model, _), (copy, _) = subject.model(), subject.model(seed=1)
     inputs = _inputs(subject, EVEN[1])
     _backward(model, inputs)
-    encoder = Encoder(model, subject.config)
+    frozen = prepared(model)
     copy.load_state_dict(model.state_dict())
     features = _features(model, inputs)
     require(alike(features, _features(copy, inputs)), UNSAVED)
-    with torch.no_grad():
-        frozen = encoder(inputs)[0]
-    require(
-        alike(frozen, torch.nn.functional.normalize(features)), "prepare_for_inference changes the features."
-    )
+    fast = normalize(_features(frozen, inputs))
+    require(alike(fast, normalize(features)), "prepare_for_inference changes the features.")
 
 
 CHECKS: list[Check] = [shapes, gradients, mixed_precision, shuffled_and_uneven_batches, saved_state]

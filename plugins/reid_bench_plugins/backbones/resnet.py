@@ -1,11 +1,10 @@
-from itertools import pairwise
 from typing import Literal
 
 from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from reid_bench.contracts import Backbone, Context, GridStage
 from reid_bench.registry import BACKBONES
+from reid_bench_plugins.backbones.folding import fold_batch_norms
 from reid_bench_plugins.backbones.timm_weights import Weights, timm_network
 from reid_bench_plugins.options import Stages
 
@@ -40,12 +39,10 @@ class ResNet(Backbone):
         )
 
     def prepare_for_inference(self) -> None:
-        """Folds each BatchNorm into the convolution before it."""
-        for parent in list(self.modules()):
-            for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
-                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
-                    setattr(parent, first, fuse_conv_bn_eval(conv, norm))
-                    setattr(parent, second, nn.Identity())
+        """Folds BatchNorm, unless a subclass runs the stages in a way of its own."""
+        if type(self).stage is Backbone.stage:
+            for stage in (*self.stages, *self.infrared):
+                fold_batch_norms(stage)
 
 
 def _remove_stride(block: nn.Module) -> None:

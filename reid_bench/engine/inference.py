@@ -1,0 +1,65 @@
+"""A copy of a model for embedding, with its backbones' shortcuts where they keep the features."""
+
+import copy
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from reid_bench.config.pins import pinned
+from reid_bench.contracts import Backbone
+from reid_bench.engine.model import Model
+from reid_bench.engine.patterns import pattern_inputs
+from reid_bench.progress import log
+from reid_bench.registry.plugins import patching_plugins
+
+
+def copied(model: Model) -> Model:
+    """A part may keep tensors of its last training step, such as attention, which `deepcopy` refuses."""
+    detached = {}
+    queue: list[object] = [vars(part) for part in model.modules()]
+    while queue:
+        kept = queue.pop()
+        if isinstance(kept, dict | list | tuple):
+            queue += kept.values() if isinstance(kept, dict) else kept
+        elif isinstance(kept, Tensor) and not kept.is_leaf:
+            detached[id(kept)] = kept.detach().clone()
+    return copy.deepcopy(model, detached)
+
+
+def prepared(model: Model) -> Model:
+    """A copy in eval mode, with every shortcut."""
+    model = copied(model).eval()
+    for part in _with_shortcuts(model):
+        part.prepare_for_inference()
+    return model.eval()
+
+
+def for_inference(model: Model) -> Model:
+    """The project's tests vouch for the built-in parts. With any other, the shortcuts are tried first."""
+    fast, shortcuts = prepared(model), _with_shortcuts(model)
+    kinds = [type(part) for part in (*model.children(), *model.embedders) if part is not model.embedders]
+    if not shortcuts or (all(pinned(kind.__module__) for kind in kinds) and not patching_plugins()):
+        return fast
+    plain = copied(model).eval()
+    expected = _features(plain)
+    rounding = 1e-4 if expected.is_cpu else 5e-3  # a GPU convolves in TF32
+    if (_features(fast) - expected).norm(dim=1).max() <= rounding:
+        return fast
+    log.warning(
+        "%s.prepare_for_inference changes this model's features, so it is not used.",
+        type(shortcuts[0]).__name__,
+    )
+    return plain
+
+
+def _with_shortcuts(model: Model) -> list[Backbone]:
+    backbones = [part for part in model.modules() if isinstance(part, Backbone)]
+    return [x for x in backbones if type(x).prepare_for_inference is not Backbone.prepare_for_inference]
+
+
+def _features(model: Model) -> Tensor:
+    device = model.backbone.mean.device
+    inputs = pattern_inputs(model.config.image_size, model.attribute_count, device)
+    with torch.no_grad(), torch.random.fork_rng(devices=[]), torch.autocast(device.type, enabled=False):
+        return normalize(model(inputs).normed, dim=1)
