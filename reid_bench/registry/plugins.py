@@ -73,6 +73,8 @@ def plugin_sources(module: str) -> list[Source]:
 
 def patching_plugins() -> list[list[Source]]:
     """The sources of each loaded plugin that may act on any run, whichever parts the run names."""
+    if not _plugins:
+        return []
     homes = {_file_of(part.__module__) for each in _registries() for part in each.module_dict.values()}
 
     def acts_on_all(sources: list[Source]) -> bool:
@@ -92,7 +94,12 @@ def patching_plugins() -> list[list[Source]]:
 
 def _file_of(name: str) -> Path | None:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    return Path(file).resolve() if isinstance(file, str) else None
+    return _real(file) if isinstance(file, str) else None
+
+
+@cache
+def _real(file: str) -> Path:
+    return Path(file).resolve()
 
 
 def _module_name(file: Path) -> str:
