@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import shutil
 import time
 from pathlib import Path
 
@@ -35,7 +34,8 @@ class Curves:
                 if importlib.util.find_spec("tensorboard"):
                     from torch.utils.tensorboard import SummaryWriter
 
-                    shutil.rmtree(folder / "tensorboard", ignore_errors=True)
+                    for earlier in folder.glob("tensorboard/events.out.tfevents.*"):
+                        earlier.unlink()
                     self.board = SummaryWriter(str(folder / "tensorboard"))
         for point in points:
             self.add(point)
