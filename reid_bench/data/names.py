@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from reid_bench.contracts import UserError
+
 # Letters, marks and symbols that print as nothing. Spaces and control characters are known by their category.
 _UNSEEN = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _PUNCTUATION = str.maketrans(
@@ -59,3 +61,12 @@ def _number(key: str) -> str | None:
 def printable(text: object) -> str:
     """A file name's bytes that are not UTF-8 become escapes, which any terminal or JSON file takes."""
     return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def require_utf8(name: object, what: str) -> None:
+    """For a name that a run will record. `what` says whose it is, such as `--root`."""
+    if printable(name) != str(name):
+        raise UserError(
+            f"{what} {printable(name)}: that name is not UTF-8, so a run cannot record it. "
+            "Rename the file or folder."
+        )

@@ -10,7 +10,7 @@ from reid_bench.data.copies import copies
 from reid_bench.data.faults import leaks, one_modality, unlike_published, unscorable
 from reid_bench.data.folders import Spelling
 from reid_bench.data.masks import join_masks
-from reid_bench.data.names import printable
+from reid_bench.data.names import require_utf8
 from reid_bench.data.people import hold_out
 from reid_bench.progress import log
 from reid_bench.registry import DATASETS
@@ -53,16 +53,8 @@ def anchored(spec: DataSpec) -> DataSpec:
     names = ("root", "attributes", "masks")
     paths: dict[str, Any] = {name: absolute(path) for name in names if (path := getattr(spec, name))}
     for name, path in paths.items():
-        _require_text(str(path), f"--{name}")
+        require_utf8(path, f"--{name}")
     return replace(spec, **paths)
-
-
-def _require_text(name: str, what: str) -> None:
-    if printable(name) != name:
-        raise UserError(
-            f"{what} {printable(name)}: that name is not UTF-8, so a run's record cannot hold it. "
-            "Rename the file or folder."
-        )
 
 
 def load_split(spec: DataSpec, trial: int | None = None, *, note_copies: bool = True) -> Split:
@@ -89,7 +81,7 @@ def inspect_split(
         raise UserError(f"no split '{spec.split}'. Choose from: test, val.")
     split = dataset.split(dataset.trials[0] if trial is None else trial)
     for person in {sample.identity for sample in split.train + split.test}:
-        _require_text(person, "person")
+        require_utf8(person, "person")
     unlike = unlike_published(split, dataset.published)
     unlike = unlike and f"{split.note} {unlike}".strip()  # the dataset's own note may say what is missing
     note = " ".join(filter(None, (unlike or split.note, spec.note)))

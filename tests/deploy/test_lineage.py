@@ -1,6 +1,7 @@
 """What a model trained on follows it through fine-tuning, `embed` and `score`."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -148,3 +149,9 @@ def test_without_its_dataset_it_knows_one_picture_of_each_person_and_says_so(fir
     np.savez(run / "features.npz", paths=["a"], features=[[1.0]], model="m")
     with pytest.raises(UserError, match="trained on test person zed"):
         api.score(run / "features.npz", data)
+
+
+def test_a_dataset_in_a_latin_1_folder_is_embedded_and_scored(first, people, tmp_path, cli):
+    root = shutil.copytree(people, tmp_path / os.fsdecode(b"caf\xe9"))
+    assert cli("embed", first, "--root", root, "--out", root / "f.npz").out.count("caf\\xe9") == 1
+    assert api.score(root / "f.npz", DataSpec("manifest", root)) == tiny.record(first)["scores"]["plain"]
