@@ -70,4 +70,4 @@ def pinned(name: str) -> str | None:
 
 
 def engine_identity() -> str:
-    return FORMAT1_ENGINE
+    return pinned(ENGINE) or OWN + current_digest(ENGINE)

@@ -39,7 +39,7 @@ def _beside_hooks(part: Part) -> str:
         if not isinstance(part, contract):
             continue
         classes = [kind for kind in type(part).__mro__ if kind not in contract.__mro__]
-        defined = {name for kind in classes for name in vars(kind)}
+        defined = {name for kind in classes for name in vars(kind) if not name.startswith("_")}
         for hook in set(hooks) - defined:
             for name in difflib.get_close_matches(hook, defined, cutoff=0.85):
                 return f"defines `{name}`, which the model never calls. Did you mean `{hook}`?"
