@@ -90,6 +90,8 @@ def call_all() -> None:
         call(f"leaderboard runs --format {style}")
     call("leaderboard --published")
     call("report runs")
+    for line in ("runs runs", "runs runs --prune --yes", f"diff {run} {run}", f"show {run}", "show agw"):
+        call(line)
     call(f"embed {run} --out features.npz")
     call(f"score features.npz {DATA} --rerank")
     sides = "--query-modality infrared --gallery-modality visible"

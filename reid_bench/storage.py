@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +45,16 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def partial_files(folder: Path) -> list[Path]:
+    """What `atomic` left in a folder when its process was killed."""
+    return list(folder.glob(f".*.{'[0-9a-f]' * 8}.partial"))
+
+
+def is_digest(name: str) -> bool:
+    """Whether a name has the form that `digest` gives, and so is not one that a user chose."""
+    return re.fullmatch("[0-9a-f]{16}", name) is not None
 
 
 def digest(value: object) -> str:

@@ -81,3 +81,13 @@ def processes():
         ["timm", "torch._dynamo", "torch.utils.tensorboard", "reid_bench.api.running"]
     )
     return context
+
+
+@pytest.fixture
+def study(cli, people, tmp_path, monkeypatch):
+    """A project folder with a tiny suite, as the working folder."""
+    from study import Study
+
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    return Study(cli, tmp_path / "project", people)

@@ -5,9 +5,11 @@ import zlib
 import numpy as np
 
 from reid_bench.contracts.scores import QueryScores
-from reid_bench.results.index import Entry, RunRef, update_index
+from reid_bench.results.folder import editing
+from reid_bench.results.index import RowSpec, TableData, TableSpec
+from reid_bench.results.labels import RunLabel, write_label
 from reid_bench.results.queries import write_query_scores
-from reid_bench.results.records import Cost, Record, write_record
+from reid_bench.results.records import Cost, Record, Size, write_record
 from reid_bench.storage import digest
 
 PROTOCOLS = {
@@ -40,43 +42,48 @@ def query_scores(ap, draw=None):
     )
 
 
-def fake_row(
-    out, row, *, ap=0.5, seeds=(0,), trial_numbers=(1,), record=None, people=20, index=True, **fields
-):
-    """Writes one row and returns its entry.
+def fake_row(out, row, *, ap=0.5, seeds=(0,), trial_numbers=(1,), record=None, people=20, **fields):
+    """Adds one row to its table, and returns the folders of its runs.
 
     `ap` is a level to scatter around, or a function of seed and trial that gives the AP of each query, one
-    query to a person. `record` holds fields for every record, and `fields` those of the entry.
+    query to a person. `record` holds fields for every record, and `fields` those of the row, table or data.
     """
     dataset = fields.setdefault("dataset", "synthetic")
-    defaults = {
-        "suite": "suite", "table": "T", "scale": "small", "steps": 200, "fingerprint": "f" * 16,
-        "conditions": ["plain"], "protocols": PROTOCOLS[dataset], "baseline": "Base",
+    fields = {
+        "suite": "suite", "name": fields.get("table", "T"), "scale": "small", "steps": 200,
+        "fingerprint": "f" * 16, "conditions": ["plain"], "protocols": PROTOCOLS[dataset], "baseline": "Base",
         "root": "" if dataset == "synthetic" else f"/data/{dataset}",
-    }  # fmt: skip
-    entry = Entry(row=row, **defaults | fields)
-    for seed in () if entry.skipped else seeds:
-        for trial in trial_numbers:
-            name = digest([entry.key, seed, trial])
-            random = np.random.default_rng(zlib.crc32(name.encode()))
+    } | fields  # fmt: skip
+    table = TableSpec(data=TableData(**fields), rows=[], **fields)
+    table.id = digest([table.suite, table.name, table.data.key, table.scale])
+    slots = [] if "skipped" in fields else [(seed, trial) for seed in seeds for trial in trial_numbers]
+    spec = RowSpec(label=row, asked=slots, **{"setup": digest([table.id, row])} | fields)
+    with editing(out) as folder:
+        if table.id not in (each.id for each in folder.tables):
+            folder.tables.append(table)
+        table = next(each for each in folder.tables if each.id == table.id)
+        table.rows = [*(each for each in table.rows if each.label != row), spec]
+    folders = [out / digest([spec.setup, *slot]) for slot in slots]
+    for folder, (seed, trial) in zip(folders, slots, strict=True):
+        random = np.random.default_rng(zlib.crc32(folder.name.encode()))
 
-            def draw(seed=seed, trial=trial, random=random):
-                return ap(seed, trial) if callable(ap) else random.normal(ap, 0.1, people).clip(0, 1)
+        def draw(seed=seed, trial=trial, random=random):
+            return ap(seed, trial) if callable(ap) else random.normal(ap, 0.1, people).clip(0, 1)
 
-            unscored = (record or {}).get("unscored", {})
-            conditions = [condition for condition in entry.conditions if condition not in unscored]
-            scores = {c: {protocol: query_scores(draw()) for protocol in entry.protocols} for c in conditions}
-            write_query_scores(out / name, scores, [f"p{person}" for person in range(len(draw()))])
-            values = {
-                "id": name, "status": "done", "config": {}, "seed": seed, "trial": trial,
-                "scores": {c: {p: q.metrics() for p, q in named.items()} for c, named in scores.items()},
-                "cost": Cost(parameters=11_200_000, flops=1_900_000_000, images_per_second=410.0),
-            }  # fmt: skip
-            write_record(out / name, Record(**values | (record or {})))
-            entry.runs.append(RunRef(seed=seed, trial=trial, folder=name))
-    if index:
-        update_index(out, [entry])
-    return entry
+        conditions = [each for each in spec.conditions if each not in (record or {}).get("unscored", {})]
+        scores = {c: {protocol: query_scores(draw()) for protocol in fields["protocols"]} for c in conditions}
+        count = len(draw())
+        write_query_scores(folder, scores, [f"p{person}" for person in range(count)])
+        values = {
+            "id": folder.name, "status": "done", "config": {}, "seed": seed, "trial": trial, "steps": 200,
+            "scores": {c: {p: q.metrics() for p, q in named.items()} for c, named in scores.items()},
+            "sizes": dict.fromkeys(fields["protocols"], Size(people=count, queries=count, gallery=3 * count)),
+            "cost": Cost(parameters=11_200_000, flops=1_900_000_000),
+        }  # fmt: skip
+        write_record(folder, Record(**values | (record or {})))
+        write_label(folder, RunLabel.of(table, row, (seed, trial)))
+        (folder / "weights.safetensors").touch()
+    return folders
 
 
 def fake_ablation(out, **options):
@@ -86,15 +93,11 @@ def fake_ablation(out, **options):
         "DAEMCL": ["Base", "Base+AIE", "Base+AIE+AEE", "Base+AIE+AEE+MCL", "Attributes only"],
         "GSMEN": ["B", "B+CEM", "B+CGS", "B+CGS+CEM"],
     }
-    entries = []
     for table, rows in tables.items():
         for position, row in enumerate(rows):
             reads = "AIE" in row
             conditions = ["oracle-attributes"] if "only" in row else both + ["oracle-attributes"] * reads
             record = {"attribute_accuracy": dict.fromkeys(ATTRIBUTES, 80.0 + position)} if reads else {}
-            place = {"suite": "ablation", "table": table, "position": position, "baseline": rows[0]}
+            place = {"suite": "ablation", "table": table, "baseline": rows[0]}
             level = 0.45 + 0.045 * position
-            entries.append(
-                fake_row(out, row, ap=level, conditions=conditions, record=record, **place, **options)
-            )
-    return entries
+            fake_row(out, row, ap=level, conditions=conditions, record=record, **place, **options)

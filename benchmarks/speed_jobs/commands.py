@@ -45,30 +45,41 @@ def argsort_trials(setting: Setting) -> Work:
 
 def write_runs(rows: int, setting: Setting) -> None:
     """Records of rows with 3 seeds each, under 6 protocols, with random outcomes of 3,803 queries."""
-    from reid_bench.contracts.scores import QueryScores
-    from reid_bench.results.index import Entry, RunRef, update_index
-    from reid_bench.results.queries import write_query_scores
-    from reid_bench.results.records import Record, write_record
+    import yaml
 
-    rng, protocols, entries = np.random.default_rng(0), [f"generated/{number}" for number in range(6)], []
+    from reid_bench import api
+    from reid_bench.contracts.scores import QueryScores
+    from reid_bench.results.index import RowSpec, TableData, TableSpec
+    from reid_bench.results.labels import RunLabel
+    from reid_bench.results.queries import write_query_scores
+    from reid_bench.results.records import WEIGHTS, Record, write_record
+    from reid_bench.results.register import Registration, register
+
+    rng, protocols = np.random.default_rng(0), [f"generated/{number}" for number in range(6)]
     queries, people = np.arange(QUERIES, dtype=np.int32), [str(n % PEOPLE) for n in range(QUERIES)]
 
     def outcome() -> QueryScores:
         rank = rng.integers(1, 30, QUERIES, np.int32)
         return QueryScores(np.zeros_like(queries), queries, rank, *rng.random((2, QUERIES), np.float32))
 
-    for row in range(rows):
-        runs = [RunRef(seed=seed, trial=1, folder=f"{row}-{seed}") for seed in range(3)]
-        for run in runs:
-            outcomes = {name: outcome() for name in protocols}
-            scores = {name: each.metrics() for name, each in outcomes.items()}
-            record = Record(id=run.folder, status="done", config={}, seed=run.seed, scores={"plain": scores})
-            write_record(setting.folder / run.folder, record)
-            write_query_scores(setting.folder / run.folder, {"plain": outcomes}, people)
-        entry = Entry(suite="speed", table="speed", row=f"row {row}", dataset="generated", scale="small")
-        changes = {"baseline": "row 0", "protocols": protocols, "conditions": ["plain"], "runs": runs}
-        entries.append(entry.model_copy(update=changes))
-    update_index(setting.folder, entries)
+    asked = [(seed, 1) for seed in range(3)]
+    specs = [RowSpec(label=f"row {n}", setup=str(n), conditions=["plain"], asked=asked) for n in range(rows)]
+    data = TableData(dataset="generated", protocols=protocols)
+    table = TableSpec(suite="speed", name="speed", data=data, scale="small", baseline="row 0", rows=specs)
+    config = yaml.safe_load(api.show("agw"))
+    labels = {
+        f"{row.setup}-{slot[0]}": RunLabel.of(table, row.label, slot, config=config)
+        for row in specs
+        for slot in asked
+    }
+    register(setting.folder, Registration([table], labels))
+    for name, label in labels.items():
+        outcomes = {protocol: outcome() for protocol in protocols}
+        scores = {protocol: each.metrics() for protocol, each in outcomes.items()}
+        record = Record(id=name, status="done", config=config, seed=label.seed, scores={"plain": scores})
+        write_record(setting.folder / name, record)
+        write_query_scores(setting.folder / name, {"plain": outcomes}, people)
+        (setting.folder / name / WEIGHTS).touch()
 
 
 JOBS = [
@@ -91,6 +102,13 @@ JOBS = [
         "`leaderboard` of 60 runs",
         lambda setting: reid_bench("leaderboard", setting.folder),
         prepare=partial(write_runs, 20),
+        seconds=1,
+    ),
+    Job(
+        "runs",
+        "`runs` of 1,002 runs",
+        lambda setting: reid_bench("runs", setting.folder),
+        prepare=partial(write_runs, 334),
         seconds=1,
     ),
     ONCE(

@@ -13,7 +13,10 @@ DRAWN = DataSpec(options={"train_people": 4, "test_people": 2})
 
 
 def write_crops(count: int, setting: Setting) -> None:
-    """A manifest of JPEG crops, 20 a person, as links to a few files. Four people in five train."""
+    """A manifest of JPEG crops, 20 a person, as links to a few files. Four people in five train.
+
+    The two sides, and the two modalities, link to different files: a picture in both is refused.
+    """
     from PIL import Image
 
     from reid_bench.data.splits import load_split
@@ -27,7 +30,7 @@ def write_crops(count: int, setting: Setting) -> None:
         side = ("visible", "infrared")[n % 2]
         if n < len(drawn.train):
             Image.open(drawn.root / sample.path).resize((120, 300)).save(setting.folder / f"{n}.jpg")
-        os.link(setting.folder / f"{n % len(drawn.train)}.jpg", setting.folder / side / f"{n}.jpg")
+        os.link(setting.folder / f"{n % 20 + 20 * (person % 5 > 0)}.jpg", setting.folder / side / f"{n}.jpg")
         lines.append(f"{side}/{n}.jpg,{person},1,{side},{'train' if person % 5 else 'test'}")
     (setting.folder / "manifest.csv").write_text("\n".join(lines))
 

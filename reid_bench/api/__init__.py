@@ -7,6 +7,7 @@ from reid_bench.contracts import DataSpec, UserError
 
 if TYPE_CHECKING:
     from reid_bench.api.checking import check
+    from reid_bench.api.comparing import diff
     from reid_bench.api.embedding import embed, load_model
     from reid_bench.api.exporting import export
     from reid_bench.api.importing import import_checkpoint
@@ -16,10 +17,13 @@ if TYPE_CHECKING:
     from reid_bench.api.running import plan, run
     from reid_bench.api.scoring import score
     from reid_bench.api.searching import search
+    from reid_bench.api.showing import show
+    from reid_bench.api.stored_runs import prune, runs
     from reid_bench.api.verifying import verify
 
 _MODULES = {
     "check": "checking",
+    "diff": "comparing",
     "embed": "embedding",
     "export": "exporting",
     "import_checkpoint": "importing",
@@ -27,16 +31,19 @@ _MODULES = {
     "list_parts": "listing",
     "load_model": "embedding",
     "plan": "running",
+    "prune": "stored_runs",
     "report": "reporting",
     "run": "running",
+    "runs": "stored_runs",
     "score": "scoring",
     "search": "searching",
+    "show": "showing",
     "verify": "verifying",
 }
 
 __all__ = [
-    "DataSpec", "UserError", "check", "embed", "export", "import_checkpoint", "leaderboard", "list_parts",
-    "load_model", "plan", "report", "run", "score", "search", "verify",
+    "DataSpec", "UserError", "check", "diff", "embed", "export", "import_checkpoint", "leaderboard",
+    "list_parts", "load_model", "plan", "prune", "report", "run", "runs", "score", "search", "show", "verify",
 ]  # fmt: skip
 
 

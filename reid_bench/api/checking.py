@@ -9,7 +9,7 @@ from prettytable import PrettyTable
 
 from reid_bench.contracts import DataSpec, Split, UserError
 from reid_bench.data import survey
-from reid_bench.data.names import printable
+from reid_bench.data.names import as_utf8
 from reid_bench.data.people import some
 from reid_bench.data.splits import inspect_split, open_dataset
 from reid_bench.registry import load_plugin
@@ -70,7 +70,7 @@ class Checked:
             lines.append("No faults.")
         else:
             lines.append("This copy runs, but it is not the published dataset. Unpack the whole of it again.")
-        return printable("\n".join(filter(None, lines)))
+        return as_utf8("\n".join(filter(None, lines)))
 
 
 def check(data: DataSpec, plugins: Iterable[Path | str] = ()) -> Checked:

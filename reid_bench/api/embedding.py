@@ -44,9 +44,13 @@ def embed(
     modality: str | Modality | None = None,
     masks: str | Path | None = None,
     out: str | Path | None = None,
+    force: bool = False,
 ) -> FeatureFile:
-    """Features of a dataset's test images (by default the run's own), or of the folder `images`."""
-    path = None if out is None else output_path(out, "--out", ".npz")
+    """Features of a dataset's test images (by default the run's own), or of the folder `images`.
+
+    `force` lets `out` replace a file that `embed` did not write.
+    """
+    path = None if out is None else output_path(out, "--out", ".npz", force=force)
     if images is not None:
         if data or trial is not None:
             raise UserError("--images embeds a plain folder. Leave out the options that choose a dataset.")

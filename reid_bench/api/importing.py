@@ -1,5 +1,6 @@
 """Turning someone else's checkpoint into a run."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,20 @@ from reid_bench.config.resolve import resolve
 from reid_bench.config.sections import Config
 from reid_bench.contracts import DataSpec, Importer, UserError
 from reid_bench.data.fingerprint import file_digest, fingerprint
+from reid_bench.data.names import require_utf8
 from reid_bench.data.splits import anchored, load_split, one_trial, open_dataset
 from reid_bench.deploy import imported
 from reid_bench.deploy.staging import new_run
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import conditions
 from reid_bench.registry import IMPORTERS, load_plugin
-from reid_bench.results.index import Entry, RunRef, read_index, update_index
-from reid_bench.results.records import Record, write_record
+from reid_bench.results.imports import IMPORTS
+from reid_bench.results.index import RowSpec, TableData, TableSpec
+from reid_bench.results.labels import RunLabel, write_label, write_table_copy
+from reid_bench.results.records import Record, read_record, write_record
 from reid_bench.storage import digest
 from reid_bench.suites.files import locate, read_method, read_scale
 
-TABLE = "Imported checkpoints"
 _SCALE = "paper"
 
 
@@ -48,19 +51,36 @@ def import_checkpoint(
     importer = IMPORTERS.create(name, None, {}, "--method")
     config, hardware = _config(importer, changes), Hardware.choose(device, precision)
     folder, chosen = Path(out).expanduser().resolve(), None
+    for text in (Path(checkpoint).name, label or folder.name):
+        require_utf8(text, "the name")
     if data:
         data, trial = anchored(data), one_trial(data, trial)
         chosen = imported.Trial(data, trial, load_split(data, trial), len(open_dataset(data).trials))
-        read_index(folder.parent)  # refuses a file that is not ours, before any work
     with new_run(folder) as staging:
         record = imported.convert(Path(checkpoint).expanduser(), importer, config, staging)
+        if chosen and trained_on_dataset:
+            record = imported.trained_on(record, chosen)
+        _refuse_displacing(folder, record, chosen)
         if chosen:
-            record = imported.trained_on(record, chosen) if trained_on_dataset else record
             record = imported.scored(record, config, chosen, hardware, staging)
+            table = _table(label or folder.name, config, chosen)
+            write_table_copy(staging, table)
+            about = {"command": f"reid-bench import {shlex.quote(Path(checkpoint).name)} --method {name}"}
+            write_label(staging, RunLabel.of(table, table.rows[0].label, (0, chosen.number), **about))
         write_record(staging, record)
-    if chosen:
-        update_index(folder.parent, [_entry(label or folder.name, folder, config, chosen)])
     return record
+
+
+def _refuse_displacing(folder: Path, record: Record, trial: imported.Trial | None) -> None:
+    """An import may be repeated over itself, unless that would lose its scores."""
+    if (old := read_record(folder)) is None:
+        return
+    if old.id != record.id:
+        raise UserError(f"--out {folder} holds another run, and is left as it is. Name a new folder.")
+    if old.scores and (not trial or (old.fingerprint, old.trial) != (fingerprint(trial.split), trial.number)):
+        raise UserError(
+            f"--out {folder} holds its scores on other data, and is left as it is. Name a new folder."
+        )
 
 
 def _config(importer: Importer, changes: Mapping[str, Any] | Sequence[str]) -> Config:
@@ -70,20 +90,15 @@ def _config(importer: Importer, changes: Mapping[str, Any] | Sequence[str]) -> C
     return resolve(changed(raw, own), scale.parts)
 
 
-def _entry(label: str, folder: Path, config: Config, trial: imported.Trial) -> Entry:
-    """Checkpoints of several trials under one label make one row."""
-    data, split = trial.data, trial.split
-    first = fingerprint(split if trial.of == 1 else load_split(data))
-    return Entry.on(
-        data,
-        split,
-        suite=TABLE,
-        table=TABLE,
-        row=label,
-        fingerprint=first,
-        trials=trial.of,
-        scale=_SCALE,
-        conditions=conditions(config),
-        setup=digest([config_digest(config, file_digest), first]),
-        runs=[RunRef(seed=0, trial=trial.number, folder=folder.name)],
+def _table(label: str, config: Config, trial: imported.Trial) -> TableSpec:
+    """With this import's row alone. A leaderboard joins the imports on one dataset."""
+    own = fingerprint(trial.split)
+    first = own if trial.of == 1 else fingerprint(load_split(trial.data))
+    row = RowSpec(
+        label=label, setup=digest([config_digest(config, file_digest), first]), conditions=conditions(config)
+    )
+    data = TableData.of(trial.data, trial.split, first, {trial.number: own}, trial.of)
+    table_id = digest([label, row.setup, data.root, data.note, trial.number])
+    return TableSpec(
+        id=table_id, kind="imports", suite=IMPORTS, name=IMPORTS, data=data, scale=_SCALE, rows=[row]
     )

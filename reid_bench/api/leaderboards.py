@@ -1,21 +1,21 @@
-"""Leaderboards of an output folder, and of published numbers."""
+"""Leaderboards of output folders, and of published numbers."""
 
-from collections.abc import Collection
-from pathlib import Path
+import shlex
 
+from reid_bench.api.folders import Folders, opened
 from reid_bench.contracts.errors import UserError, suggestion
+from reid_bench.contracts.scores import CONDITIONS
 from reid_bench.results.board import Leaderboard
-from reid_bench.results.collect import collect
-from reid_bench.results.index import INDEX, read_index
+from reid_bench.results.catalog import Catalog
+from reid_bench.results.collect import Selection, collect
 from reid_bench.results.published import quotes
-from reid_bench.results.rows import CONDITIONS
 from reid_bench.results.view import Names, choose, make_view, matches, short_name
 
 
 def leaderboard(
-    out: Path | str | None = None,
+    out: Folders | None = None,
     *,
-    only: Collection[tuple[str, ...]] | None = None,
+    only: Selection | None = None,
     tables: Names = None,
     conditions: Names = None,
     protocols: Names = None,
@@ -25,28 +25,35 @@ def leaderboard(
     cost: bool = False,
     published: bool = False,
 ) -> Leaderboard:
-    """The tables of the runs in `out`; with `published`, also the papers' tables, which need no runs.
+    """The tables of one folder or of several, joined. `published` adds the papers' tables, which need none.
 
-    `only` holds the `Entry.key` of each row to show. The other options are those of the command.
+    `only` is how `run` shows its own rows. The other options are those of the command.
     """
     view = make_view(protocols, metrics, changes, sort, cost)
-    if out is None and not published:
+    if not out and not published:
         raise UserError("name the folder that `run` wrote to, such as `runs`, or pass --published.")
-    folder = Path(out or ".").expanduser()
-    entries = [] if out is None else read_index(folder)
-    if out is not None and not entries and only is None:
+    catalog = opened(out) if out else Catalog([], [])
+    where = " ".join(shlex.quote(str(folder.path)) for folder in catalog.folders)
+    unused = sum(run.status == "done" and bool(run.record and run.record.scores) for run in catalog.unused())
+    hints = (
+        [f"Finished runs that no table uses: {unused:,}. `reid-bench runs {where}` lists them."]
+        if unused
+        else []
+    )
+    if out and not catalog.tables:
         raise UserError(
-            f"{folder} holds no results (no rows in {INDEX}). Name the folder given to `run --out`."
+            f"{where} holds no tables. Run your suites again: finished runs are kept. {''.join(hints)}"
         )
     quoted = list(quotes()) if published else []
 
-    if names := choose("table", tables, [*(e.table for e in entries), *(q.source.name for q in quoted)]):
-        entries = [entry for entry in entries if entry.table in names]
+    known = [*(table.spec.name for table in catalog.tables), *(quote.source.name for quote in quoted)]
+    if names := choose("table", tables, known):
+        catalog.tables = [table for table in catalog.tables if table.spec.name in names]
         quoted = [quote for quote in quoted if quote.source.name in names]
     wanted = choose("condition", conditions, CONDITIONS) or CONDITIONS
-    measured = [table for table in collect(folder, entries, only) if table.condition in wanted]
-    if conditions and entries and not measured:
-        raise UserError(f"no row in {folder} is scored as {' or '.join(wanted)}. Leave out --conditions.")
+    measured = [table for table in collect(catalog, only) if table.condition in wanted]
+    if conditions and catalog.tables and not measured:
+        raise UserError(f"no row in {where} is scored as {' or '.join(wanted)}. Leave out --conditions.")
 
     known = [name for table in measured for name in table.protocols]
     known += [
@@ -56,4 +63,4 @@ def leaderboard(
         if not any(matches(name, pattern) for name in set(known)):
             raise UserError(f"no protocol '{pattern}'. {suggestion(pattern, map(short_name, known))}")
     shown = [view.ordered(table) for table in measured if view.chosen(table.protocols) or not table.protocols]
-    return Leaderboard(shown, quoted, view)
+    return Leaderboard(shown, quoted, view, hints if only is None else [])

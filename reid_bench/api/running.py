@@ -13,15 +13,18 @@ from reid_bench.contracts import DataSpec, UserError
 from reid_bench.data.splits import anchored
 from reid_bench.progress import log
 from reid_bench.results.board import Leaderboard
+from reid_bench.results.register import register
 from reid_bench.suites.execute import Executor, execute, team_for
 from reid_bench.suites.forecast import Forecast, forecast
-from reid_bench.suites.plan import Request, make_plan
+from reid_bench.suites.plan import make_plan
+from reid_bench.suites.request import Request
 
 
 @dataclass(frozen=True)
 class Outcome:
     leaderboard: Leaderboard | None  # None in all but the first process under torchrun
     failed: list[Path]  # the folders of runs that did not finish
+    runs: int  # how many its rows have; none if every row was skipped
 
     def __str__(self) -> str:
         return str(self.leaderboard or "")
@@ -51,9 +54,23 @@ def run(
         log.setLevel(logging.ERROR)
     request = _request(suite, data, scale, rows, seeds, trials, steps, changes, plugins, precision, out)
     planned = make_plan(request)
+    registered = register(planned.out, planned.registration) if team.leads else None
+    if registered and registered.released:
+        log.warning(
+            "the suite or its code has changed, so no table uses %d of the finished runs any more. They are "
+            "kept: `reid-bench runs` lists them.",
+            len(registered.released),
+        )
     execute(planned, device, jobs, executor, slurm or {}, team)
-    board = leaderboard(out, only=[entry.key for entry in planned.entries]) if team.leads else None
-    return Outcome(board, [planned.out / unfinished.id for unfinished in planned.pending()])
+    board = leaderboard(out, only=registered.selected) if registered else None
+    if board and (gone := {row.table for row in planned.rows} - {table.spec.name for table in board.tables}):
+        log.warning(
+            "a later command has redefined %s. This one's runs are kept: `reid-bench runs` lists them.",
+            ", ".join(sorted(gone)),
+        )
+    return Outcome(
+        board, [planned.out / unfinished.id for unfinished in planned.pending()], len(planned.runs)
+    )
 
 
 def plan(

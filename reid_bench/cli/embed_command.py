@@ -22,20 +22,23 @@ def command(
     modality: Annotated[model_options.Side | None, Option(case_sensitive=False, help="Of --images.")] = None,
     attributes: options.Attributes = None,
     masks: options.Masks = None,
+    force: options.Force = False,
     moved: model_options.Moved = None,
     plugin: options.Plugins = None,
     device: options.Device = "auto",
     precision: model_options.Precision = None,
 ) -> None:
     """Save a run's features of a dataset's test images, or of a plain folder."""
-    from reid_bench.data.names import printable
+    from reid_bench.data.names import as_utf8
 
     model = model_options.model_of(run, device, precision, moved, plugin)
     given = {"name": dataset, "root": root, "split": split, "attributes": attributes}
     plain_masks, given["masks"] = (masks, None) if images else (None, masks)
     data = _data(model.record.data, {key: value for key, value in given.items() if value})
-    file = api.embed(model, data, trial=trial, images=images, modality=modality, masks=plain_masks, out=out)
-    print(f"{printable(out)}: {len(file.paths):,} images, {file.features.shape[1]:,} values each")
+    file = api.embed(
+        model, data, trial=trial, images=images, modality=modality, masks=plain_masks, out=out, force=force
+    )
+    print(f"{as_utf8(out)}: {len(file.paths):,} images, {file.features.shape[1]:,} values each")
 
 
 def _data(own: DataSpec | None, given: dict[str, Any]) -> DataSpec | None:

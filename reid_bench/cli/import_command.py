@@ -33,7 +33,7 @@ def command(
     precision: options.Precision = "auto",
 ) -> None:
     """Turn a checkpoint from other authors' code into a run."""
-    from reid_bench.api.importing import TABLE
+    from reid_bench.results.imports import IMPORTS
 
     if root and not dataset:
         raise UserError("--root: say what is in that folder with --dataset, such as --dataset manifest.")
@@ -51,6 +51,6 @@ def command(
         precision=precision,
     )
     if dataset:
-        print(api.leaderboard(out.expanduser().resolve().parent, tables=[TABLE]))
+        print(api.leaderboard(out.expanduser().resolve().parent, tables=[IMPORTS]))
     else:
         print(f"{out}: imported. Give it to embed, search or export, or to a row's train.start_from.")

@@ -7,11 +7,13 @@ from typer import Argument, Option
 
 
 def command(
-    out: Annotated[Path | None, Argument(metavar="DIR", help="The folder that `run` wrote to.")] = None,
+    out: Annotated[
+        list[Path] | None, Argument(metavar="DIR...", help="Folders that `run` wrote to. Several are joined.")
+    ] = None,
     format: Annotated[Literal["table", "markdown", "csv", "latex", "json"], Option("--format")] = "table",
     tables: Annotated[str | None, Option(metavar="NAME,...", help="Only these tables.")] = None,
     conditions: Annotated[
-        str | None, Option(metavar="NAME,...", help="Only these of plain, reranked, oracle-attributes.")
+        str | None, Option(metavar="NAME,...", help="Only these, such as plain, reranked or mirrored.")
     ] = None,
     protocols: Annotated[
         str | None,
@@ -33,7 +35,7 @@ def command(
         str | None,
         Option(metavar="METRIC", help="Best first, on the first protocol. Default: the suite's order."),
     ] = None,
-    cost: Annotated[bool, Option("--cost", help="Add parameters, FLOPs and images per second.")] = False,
+    cost: Annotated[bool, Option("--cost", help="Add parameters and FLOPs.")] = False,
     published: Annotated[bool, Option("--published", help="Print the papers' tables. Needs no DIR.")] = False,
 ) -> None:
     """Print the tables of finished runs, or published numbers."""

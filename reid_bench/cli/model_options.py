@@ -10,7 +10,7 @@ from reid_bench import api
 if TYPE_CHECKING:
     from reid_bench.deploy.stored import StoredModel
 
-Run = Annotated[Path, Argument(help="A run's folder. `leaderboard DIR --format json` gives each row's.")]
+Run = Annotated[Path, Argument(help="A run's folder. `runs DIR` lists them.")]
 Side = Literal["visible", "infrared"]
 Precision = Annotated[
     Literal["auto", "fp32", "bf16", "fp16"] | None, Option("--precision", help="By default the run's own.")

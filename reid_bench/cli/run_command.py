@@ -9,6 +9,8 @@ from reid_bench import api
 from reid_bench.cli import options
 from reid_bench.contracts import DataSpec, UserError
 
+_ALL_SKIPPED = "every row is skipped, so nothing is trained or scored. Each row's note has the remedy."
+
 
 def command(
     suite: Annotated[str, Option(help="A built-in suite (see `list suites`) or a YAML file.")],
@@ -58,7 +60,10 @@ def command(
         "out": out,
     }
     if dry_run:
-        print(api.plan(suite, data, **request))
+        forecast = api.plan(suite, data, **request)
+        print(forecast, flush=True)
+        if all(run.state == "skipped" for run in forecast.runs):
+            raise UserError(_ALL_SKIPPED)
         return
     try:
         sbatch = dict(map(parse_change, slurm or []))
@@ -68,6 +73,8 @@ def command(
         raise Exit(128 + getattr(stop, "number", 2)) from None
     if outcome.leaderboard is not None:
         print(outcome, flush=True)
+        if not outcome.runs:
+            raise UserError(_ALL_SKIPPED)
         print(f"Figures and an HTML page: {_program()} report {shlex.quote(str(out))}", file=sys.stderr)
         if outcome.failed:
             raise UserError(f"{len(outcome.failed)} of the runs failed. The same command tries them again.")

@@ -4,7 +4,7 @@ import hashlib
 import sys
 from pathlib import Path
 
-from reid_bench.config.identity import with_settings
+from reid_bench.config.identity import files_named_by_text, with_settings
 from reid_bench.config.notebook import Description
 from reid_bench.config.option_files import FileDigest, by_contents, holds
 from reid_bench.config.pins import FORMAT1_ENGINE, OWN, engine_identity, pinned
@@ -36,7 +36,7 @@ def format1_saw_everything(config: Config) -> bool:
                 return False
         kind = classes[place]
         code = part_code(kind, part.options.values())
-        if any(identity.startswith(OWN) for identity in code.pins):
+        if files_named_by_text(part, code) or any(identity.startswith(OWN) for identity in code.pins):
             return False
         seen = {file.resolve(): text for file, text in _texts(kind).items()} if code.sources else {}
         if any(source.built_in or seen.get(source.file) != source.text for source in code.sources):

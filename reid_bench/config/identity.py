@@ -1,17 +1,34 @@
 """What makes two configs the same run: their values, their parts' source, and the files they name."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from reid_bench.config.option_files import FileDigest, option_values
 from reid_bench.config.sections import Config, PartConfig
-from reid_bench.config.source import part_code, patches_code
+from reid_bench.config.source import Code, part_code, patches_code, texts_in
+from reid_bench.registry.references import references
 from reid_bench.storage import digest
 
 
 def part_digest(place: str, part: PartConfig, kind: type, file_digest: FileDigest) -> str:
     """A plugin that patches other code may change any part, so it counts in each."""
-    own = [option_values(place, part, file_digest), part_code(kind, part.options.values()).digest]
+    code = part_code(kind, part.options.values())
+    own = [
+        option_values(place, part, file_digest),
+        code.digest,
+        *map(file_digest, files_named_by_text(part, code)),
+    ]
     return digest([*own, patches.digest] if (patches := patches_code()) else own)
+
+
+def files_named_by_text(part: PartConfig, code: Code) -> list[Path]:
+    """The files in options that are not typed as `Path`, if the user's code reads files and writes none."""
+    uses = [references(source.text, source.file) for source in code.sources if source.is_python]
+    if not any(use.reads for use in uses) or any(use.writes for use in uses):
+        return []
+    texts = map(os.path.expanduser, texts_in(part.options))
+    return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113 (any text may be given)
 
 
 def config_digest(config: Config, file_digest: FileDigest) -> str:

@@ -26,7 +26,7 @@ _BOOKKEEPING = {
     "contracts": "errors importing",
     "engine": "allocator checkpoints cost curves finished format1_backbones identity interrupts lineage "
     "made_by overrides patterns probe provenance unchanged unrecorded weights",
-    "evaluation": "features matlab nearest table",
+    "evaluation": "collapse features matlab",
 }
 
 

@@ -50,7 +50,7 @@ def part_code(kind: type, options: Iterable[object] = ()) -> Code:
         if has_file(base) and not base.__module__.startswith("reid_bench."):
             search.add_module(base.__module__)
     if any(x.is_python and references(x.text, x.file).computes_imports for x in search.sources()):
-        for name in _words(list(options)):
+        for name in texts_in(list(options)):
             search.add_module(name.partition(":")[0])
     return _code(search.sources(), described, entered=_is_built_in(kind.__module__))
 
@@ -85,9 +85,10 @@ def _add_home(search: Search, module: str) -> Search:
     return search
 
 
-def _words(value: object) -> list[str]:
+def texts_in(value: object) -> list[str]:
+    """The strings in a value, at any depth."""
     if isinstance(value, list | tuple | dict):
-        return [x for item in (value.values() if isinstance(value, dict) else value) for x in _words(item)]
+        return [x for item in (value.values() if isinstance(value, dict) else value) for x in texts_in(item)]
     return [value] if isinstance(value, str) else []
 
 

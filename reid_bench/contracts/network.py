@@ -23,7 +23,8 @@ class GridStage(nn.Module):
 
     def forward(self, features: FeatureMap) -> FeatureMap:
         grid = self.layers(features.grid)
-        if grid.requires_grad and grid.stride(1) == 1 and not torch.compiler.is_compiling():
+        channels_last = grid.stride(1) == 1 and not grid.is_mps  # a 1x1 map has that stride in any layout
+        if grid.requires_grad and channels_last and not torch.compiler.is_compiling():
             # A later part may send back a channels-first gradient, which slows every layer's backward pass.
             grid.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
         return FeatureMap.of(grid)

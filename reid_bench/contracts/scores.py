@@ -1,14 +1,23 @@
 """What the evaluator gives and run records keep."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-Condition = Literal["plain", "reranked", "oracle-attributes"]
+Condition = Literal[
+    "plain", "reranked", "oracle-attributes", "mirrored", "mirrored-reranked", "mirrored-oracle-attributes"
+]
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+MIRRORED = CONDITIONS[3:]  # the first three with flip averaging. They are shown apart, and rank nothing
 RANKS = (1, 5, 10, 20)
 METRICS = ("rank1", "rank5", "rank10", "rank20", "mAP", "mINP")
+
+
+def mirrored(condition: Condition) -> Condition:
+    """The same condition with flip averaging."""
+    return MIRRORED[CONDITIONS.index(condition)]
 
 
 @dataclass(frozen=True)

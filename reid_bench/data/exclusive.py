@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reid_bench.progress import log
-from reid_bench.storage import writing
+from reid_bench.storage import partial_files, writing
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def exclusive(folder: Path) -> Iterator[None]:
             lock.acquire()
     try:
         with writing(folder):
-            for litter in folder.glob(".*.partial"):
+            for litter in partial_files(folder):
                 litter.unlink()
         yield
     finally:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from reid_bench.contracts import DataSpec, Sample, Split
-from reid_bench.data.names import people_named, printable
+from reid_bench.data.names import as_utf8, people_named
 from reid_bench.data.pictures import Pictures, identify
 from reid_bench.registry import DATASETS
 from reid_bench.storage import absolute
@@ -77,7 +77,7 @@ def _digests(pictures: Pictures, sample: Sample) -> tuple[str, str]:
 
 
 def _root(data: DataSpec, split: Split) -> str:
-    return printable(absolute(data.root) if data.root else split.root)
+    return as_utf8(absolute(data.root) if data.root else split.root)
 
 
 def _place(root: str) -> PurePath:

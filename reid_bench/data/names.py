@@ -58,15 +58,15 @@ def _number(key: str) -> str | None:
     return match[1].lstrip("0") if match else None
 
 
-def printable(text: object) -> str:
+def as_utf8(text: object) -> str:
     """A file name's bytes that are not UTF-8 become escapes, which any terminal or JSON file takes."""
     return str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def require_utf8(name: object, what: str) -> None:
     """For a name that a run will record. `what` says whose it is, such as `--root`."""
-    if printable(name) != str(name):
+    if as_utf8(name) != str(name):
         raise UserError(
-            f"{what} {printable(name)}: that name is not UTF-8, so a run cannot record it. "
+            f"{what} {as_utf8(name)}: that name is not UTF-8, so a run cannot record it. "
             "Rename the file or folder."
         )

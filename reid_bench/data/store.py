@@ -19,7 +19,7 @@ import numpy as np
 from reid_bench.contracts import Indices, Pixels, UserError
 from reid_bench.data.exclusive import exclusive
 from reid_bench.progress import log, progress
-from reid_bench.storage import CannotWrite, atomic
+from reid_bench.storage import CannotWrite, atomic, is_digest
 
 KEPT_DAYS = 30
 _CRC = np.dtype("<u4")
@@ -85,7 +85,8 @@ class Store:
         folder = self.file.parent
         for other in folder.parent.glob("*/*.pixels"):
             with suppress(OSError):
-                if other.parent == folder or time.time() - other.stat().st_mtime > KEPT_DAYS * 86400:
+                outdated = other.parent == folder or time.time() - other.stat().st_mtime > KEPT_DAYS * 86400
+                if outdated and is_digest(other.stem):
                     other.unlink()
         if (free := shutil.disk_usage(folder).free) < self._size:
             raise CannotWrite(

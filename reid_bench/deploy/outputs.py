@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reid_bench.contracts import UserError
 from reid_bench.results.queries import QUERIES
-from reid_bench.results.records import CURVES, FEATURES, LOG, RECORD, WEIGHTS
+from reid_bench.results.records import CURVES, FEATURES, LOCK, LOG, RECORD, UNMIRRORED, WEIGHTS
 from reid_bench.storage import CannotWrite, writing
 
 SHEET_SOFTWARE = "reid-bench search"  # in a contact sheet's PNG text, by which it is known again
@@ -15,9 +15,9 @@ SHEET_SOFTWARE = "reid-bench search"  # in a contact sheet's PNG text, by which 
 # Every version of `embed` has written at least these.
 _ARRAYS = {"paths", "features", "model", "trained_on", "dataset", "condition", "modality", "root"}
 _LATER_ARRAYS = {"training_pictures"}
-_RUN_ARRAYS = (FEATURES, "features-unmirrored.npz", QUERIES)
+_RUN_ARRAYS = (FEATURES, UNMIRRORED, QUERIES)
 # A folder with all the files of any one group is a run's: finished, stripped of its weights, or under way.
-_RUN_SIGNS = ((WEIGHTS,), (RECORD, QUERIES), (RECORD, FEATURES), (LOG, CURVES), (LOG, ".lock"))
+_RUN_SIGNS = ((WEIGHTS,), (RECORD, QUERIES), (RECORD, FEATURES), (LOG, CURVES), (LOG, LOCK))
 
 
 def output_path(

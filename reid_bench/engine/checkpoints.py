@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from reid_bench.progress import log
+from reid_bench.results.records import CHECKPOINT
 from reid_bench.storage import atomic
 
-CHECKPOINT = "checkpoint.pt"
 LONGEST_GAP = 180.0  # seconds
 SHORTEST_GAP = 2.0
 

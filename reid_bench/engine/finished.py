@@ -13,9 +13,7 @@ TRAINING_ONLY = ("losses", "augmentations", "sampler")
 def finished_record(folder: Path) -> Record:
     record = read_record(folder)
     if record is None or record.status != "done":
-        raise UserError(
-            f"{folder} is not a finished run. `leaderboard DIR --format json` gives each row's folders."
-        )
+        raise UserError(f"{folder} is not a finished run. `reid-bench runs DIR` lists the runs.")
     return record
 
 

@@ -22,10 +22,9 @@ from reid_bench.data.splits import open_dataset
 from reid_bench.engine.weights import finished_record
 from reid_bench.evaluation.features import FeatureFile
 from reid_bench.progress import log
-from reid_bench.results.records import Exposure, Record
+from reid_bench.results.records import PICTURES, Exposure, Record
 from reid_bench.storage import atomic, digest
 
-PICTURES = "pictures.json.gz"
 _LISTED = "all:"  # starts the checksum of a person's list in that file. Format 1 has one picture's digest
 
 
@@ -51,7 +50,7 @@ def stored_history(folder: Path, record: Record) -> list[TrainingSet]:
     if [summary(each).people for each in history] != [each.people for each in record.exposures]:
         raise UserError(
             f"{folder / PICTURES} is missing or damaged. It lists the pictures that the model trained on, "
-            "so no leak could be found without it. Copy the run's folder again, or delete it and train again."
+            "so no leak could be found without it. Copy the run's folder again, or repeat its command."
         )
     return history
 

@@ -1,6 +1,5 @@
 """Scores a trained model under each condition that applies to it."""
 
-import time
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Features, Split, Unavailable
-from reid_bench.contracts.scores import Condition, QueryScores
+from reid_bench.contracts.scores import Condition, QueryScores, mirrored
 from reid_bench.engine.embed import Encoder, embed
 from reid_bench.engine.feed import Feed
 from reid_bench.engine.hardware import Hardware
@@ -21,7 +20,7 @@ from reid_bench.evaluation.evaluate import evaluate
 @dataclass
 class Scored:
     features: Features  # under the first of the config's conditions
-    images_per_second: float
+    mirrored: Features | None = None  # the same with flip averaging, if the config has that
     scores: dict[Condition, dict[str, QueryScores]] = field(default_factory=dict)
     unscored: dict[Condition, str] = field(default_factory=dict)
     attribute_accuracy: dict[str, float] = field(default_factory=dict)
@@ -38,12 +37,21 @@ def ties_broken(features: Features, config: Config, seed: int) -> Features:
 def score_model(
     model: Model, config: Config, split: Split, feed: Feed, hardware: Hardware, seed: int
 ) -> Scored:
+    """Every model is scored without flip averaging. One whose config has it is also scored with it."""
+    scored = _score(model, config.without_flip(), split, feed, hardware, seed)
+    if config.test.flip:
+        flipped = _score(model, config, split, feed, hardware, seed)
+        scored.mirrored = flipped.features
+        scored.scores |= {mirrored(condition): each for condition, each in flipped.scores.items()}
+        scored.unscored |= {mirrored(condition): reason for condition, reason in flipped.unscored.items()}
+    return scored
+
+
+def _score(model: Model, config: Config, split: Split, feed: Feed, hardware: Hardware, seed: int) -> Scored:
     with_ties_broken = partial(ties_broken, config=config, seed=seed)
-    encoder = Encoder(model, config)
-    started = time.monotonic()
-    embedded = embed(encoder, feed, hardware)
-    scored = Scored(with_ties_broken(embedded.features), len(split.test) / (time.monotonic() - started))
-    first, *others = conditions(config)
+    embedded = embed(Encoder(model, config), feed, hardware)
+    scored = Scored(with_ties_broken(embedded.features))
+    first, *others = conditions(config.without_flip())
     scored.scores[first] = evaluate(split, scored.features)
     for condition in others:
         try:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import Context, Pool, Sample, Split, Unavailable, UserError
-from reid_bench.contracts.scores import Condition
+from reid_bench.contracts.scores import Condition, mirrored
 
 _ATTRIBUTES_REMEDY = "Put attributes.csv in the dataset's folder, or pass --attributes."
 
@@ -38,19 +38,24 @@ def context_for(config: Config, split: Split, device: str) -> Context:
 
 
 def conditions(config: Config) -> list[Condition]:
+    """Those that a run is scored under. The first is its model's own, without re-ranking or mirroring."""
     needs = config.needs()
+    unmirrored: list[Condition] = ["plain", "reranked"]
     if "true-attributes" in needs:
-        return ["oracle-attributes"]
-    return ["plain", "reranked", "oracle-attributes"] if "attributes" in needs else ["plain", "reranked"]
+        unmirrored = ["oracle-attributes"]
+    elif "attributes" in needs:
+        unmirrored.append("oracle-attributes")
+    return [*unmirrored, *map(mirrored, unmirrored)] if config.test.flip else unmirrored
 
 
 def feature_condition(config: Config) -> Condition:
-    """The condition that the model's features are scored under, before any re-ranking."""
-    return conditions(config)[0]
+    """The condition of the features that `embed` gives, which have the config's flip averaging."""
+    first = conditions(config)[0]
+    return mirrored(first) if config.test.flip else first
 
 
 def marks(config: Config) -> list[str]:
-    return ["flip averaging"] * config.test.flip + ["dataset masks"] * ("masks" in config.needs())
+    return ["dataset masks"] if "masks" in config.needs() else []
 
 
 def lacking_attributes(samples: Sequence[Sample], side: str) -> str:

@@ -33,6 +33,8 @@ class References:
     folders: list[Path] = field(default_factory=list)  # put on sys.path
     files: list[Path] = field(default_factory=list)  # run by their path, or read from beside `__file__`
     computes_imports: bool = False  # whether it imports a name that cannot be read from the syntax
+    reads: bool = False  # whether it reads any file, or writes any
+    writes: bool = False
 
 
 @cache
@@ -58,7 +60,9 @@ def references(text: bytes, file: Path) -> References:
                 paths = [x for arg in _operands(node) if (x := _path(arg, values, file))]
                 if name in _WRITES or (name == "open" and _opens_to_write(node)):
                     written.update(paths)
+                    found.writes = True
                 else:
+                    found.reads = True
                     beside = any(_mentions_file(arg, values) for arg in _operands(node))
                     found.files += [x for x in paths if x.suffix == ".py" or (beside and x.is_absolute())]
                 found.computes_imports |= name in _RUNS

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,8 +14,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from reid_bench.contracts import UserError
+from reid_bench.report.folder import ReportFolder
 from reid_bench.report.style import GREY, Drawing, wrapped
-from reid_bench.storage import atomic, writing
 
 
 @dataclass
@@ -42,7 +41,7 @@ def noting(problems: list[str], what: str = "") -> Iterator[None]:
 
 
 class Album:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: ReportFolder) -> None:
         self.folder = folder
         self.names: set[str] = set()
 
@@ -60,17 +59,13 @@ class Album:
         source = f"data:image/webp;base64,{b64encode(packed.getvalue()).decode()}"
         return Plate(title, drawing.left_out, drawing.caption, name, source, picture.size)
 
-    def remove_others(self) -> None:
-        """Figures of earlier reports, whole or half written. Files with other names are the user's."""
-        with writing(self.folder):
-            for pattern in ("*--*.png", "*--*.pdf", ".*.partial"):
-                for file in self.folder.glob(pattern):
-                    if file.stem not in self.names:
-                        file.unlink()
-
     def _name(self, subject: str, kind: str) -> str:
+        """The first that neither another figure nor a file of the user's has."""
         names = (f"{subject}{f'-{number}' * (number > 1)}--{kind}" for number in count(1))
-        name = next(name for name in names if name not in self.names)
+        unused = (name for name in names if name not in self.names)
+        name = next(
+            x for x in unused if all(self.folder.is_free(f"figures/{x}.{end}") for end in ("png", "pdf"))
+        )
         self.names.add(name)
         return name
 
@@ -79,10 +74,10 @@ class Album:
         canvas.draw()  # type: ignore[no-untyped-call]
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
         figure.set_layout_engine(None)  # the PDF keeps this layout, which took most of the time
-        with atomic(self.folder / f"{name}.png") as partial:
-            picture.save(partial, "PNG", dpi=(figure.dpi, figure.dpi), compress_level=3)
-        with atomic(self.folder / f"{name}.pdf") as partial:
-            figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
+        picture.save(png := io.BytesIO(), "PNG", dpi=(figure.dpi, figure.dpi), compress_level=3)
+        figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+        self.folder.write(f"figures/{name}.png", png.getvalue())
+        self.folder.write(f"figures/{name}.pdf", pdf.getvalue())
         return picture
 
 

@@ -22,14 +22,13 @@ def draw(table: Table, protocols: list[str]) -> Drawing:
             panel.set(title=f"{short_name(protocol)}: {HEADINGS[metric]} (%)", ylim=(len(labels) - 0.4, -0.6))
             panel.set_yticks(range(len(labels)), labels)
             panel.tick_params(axis="y", length=0)
-    covers = dict.fromkeys(captions.COVERS[row.covers] for row in table.rows if row.covers)
-    if not (table.baseline and covers):
-        return Drawing(figure, "Mean scores. Intervals need a scored baseline and per-query scores.")
-    caption = (
-        f"Mean scores. The dashed line is {table.baseline.label}. A whisker is the paired 95% interval of "
-        "the change from it: one that crosses the line may be noise."
-    )
-    return Drawing(figure, " ".join([caption, *covers]))
+    caption = ["Mean scores.", f"The dashed line is {table.baseline.label}." if table.baseline else ""]
+    if any(row.has_interval for row in table.rows):
+        caption.append(
+            "A whisker is the 95% interval of the change from it: one that crosses the line may be noise."
+        )
+    caption += [text for text in captions.on_changes(table) if text != captions.INTERVAL]
+    return Drawing(figure, " ".join(filter(None, caption)))
 
 
 def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:

@@ -9,6 +9,7 @@ from reid_bench.progress import log
 from reid_bench.report import activations, bars, cmc, distances, retrievals, sheet, sweeps, tsne
 from reid_bench.report.album import Album, Plate
 from reid_bench.report.comparison import Comparison, trained_rows
+from reid_bench.report.folder import PAGE, ReportFolder
 from reid_bench.report.page import render
 from reid_bench.report.runs import run_notes
 from reid_bench.report.sections import Chapter, Section, outline
@@ -18,31 +19,24 @@ from reid_bench.results import captions
 from reid_bench.results.board import Leaderboard
 from reid_bench.results.tables import Table
 from reid_bench.results.view import View, short_name
-from reid_bench.storage import atomic, writing
 
 
-def build(out: Path, board: Leaderboard, hardware: Hardware, *, people: bool) -> Path:
-    page, chapters = out / "report" / "index.html", outline(board.tables)
-    album = Album(page.parent / "figures")
-    with writing(page.parent):
-        album.folder.mkdir(parents=True, exist_ok=True)
-        if not people:  # first, so that no picture outlasts a later fault
-            album.remove_others()
-            for old in (page, *page.parent.glob(".*.partial")):
-                old.unlink(missing_ok=True)
+def build(folder: ReportFolder, title: str, board: Leaderboard, hardware: Hardware, *, people: bool) -> Path:
+    chapters, album = outline(board.tables), Album(folder)
+    if not people:  # first, so that no picture outlasts a later fault
+        folder.remove_earlier()
     with styled():
         for chapter in chapters:
-            _Illustrator(chapter, album, hardware, people, Splits(board.tables)).fill(out)
-    with atomic(page) as unfinished:
-        unfinished.write_text(render(out.resolve().name, chapters, board.view, people), "utf-8", "replace")
-    album.remove_others()
+            _Illustrator(chapter, album, hardware, people, Splits(board.tables)).fill()
+    folder.write(PAGE, render(title, chapters, board.view, people).encode("utf-8", "replace"))
+    folder.remove_earlier()
     lacking: dict[str, dict[str, None]] = {}  # each problem's figures
     for plate in (plate for chapter in chapters for plate in chapter.all_plates):
         for problem in plate.problems:
             lacking.setdefault(problem, {})[plate.title] = None
     for problem, titles in lacking.items():
         log.warning(f"{'; '.join(titles)}: {problem}")
-    return page
+    return folder.path / PAGE
 
 
 @dataclass
@@ -53,17 +47,24 @@ class _Illustrator:
     people: bool
     splits: Splits
 
-    def fill(self, out: Path) -> None:
+    def fill(self) -> None:
         chapter = self.chapter
         for section in chapter.sections:
             log.info("drawing %r on %s", section.name, chapter.dataset)
             self._section(section)
-            entries = {row.label: row.entry for table in section.tables for row in table.rows}.values()
-            ordered = sorted(entries, key=lambda entry: entry.position)
-            section.runs = [run_notes(out, entry, ref) for entry in ordered for ref in entry.runs]
+            rows = {row.label: row for table in section.tables for row in table.rows}
+            spec = section.tables[0].spec
+            section.runs = [
+                run_notes(run, each.label, with_trial=spec.data.trials > 1)
+                for each in spec.rows
+                if each.label in rows
+                for run in rows[each.label].stored
+            ]
         if self.people:
-            rows = [row for each in chapter.sections for table in each.tables for row in trained_rows(table)]
-            draw = partial(sheet.draw, rows, self.splits, self.hardware)
+            trained = [
+                row for each in chapter.sections for table in each.tables for row in trained_rows(table)
+            ]
+            draw = partial(sheet.draw, trained, self.splits, self.hardware)
             chapter.plates = [self.album.add("Data sheet", chapter.dataset, "sheet", chapter.context, draw)]
 
     def _section(self, section: Section) -> None:
@@ -77,7 +78,9 @@ class _Illustrator:
         if not scored:
             return [Plate("Figures", [f"no row of {captions.name(table)} has a score."])] * with_models
         protocols = View().shown([name for name in table.protocols if any(name in r.scores for r in scored)])
-        wanted = [("Ablation bars", "bars", partial(bars.draw, table, protocols))] * (len(scored) > 1)
+        wanted = [("Ablation bars", "bars", partial(bars.draw, table, protocols))] * (
+            len(scored) > 1 and table.ranks
+        )
         wanted += [("CMC", "cmc", partial(cmc.draw, table, protocols))]
         for key in sweeps.swept_keys(table):
             wanted += [(f"Sweep of {key}", f"sweep {key}", partial(sweeps.draw, table, protocols, key))]
@@ -95,8 +98,14 @@ class _Illustrator:
             mark if all(mark in row.marks for row in scored) else f"{mark} in some rows"
             for mark in dict.fromkeys(mark for row in scored for mark in row.marks)
         ]
-        footer = f"{', '.join([table.condition, *captions.budget(table), *marks])}; {self.chapter.context}"
-        subject = f"{table.entry.dataset} {table.entry.table[:40]} {table.condition}"
+        seeds = sorted({row.n for row in scored})
+        trainings = (
+            captions.counted(seeds[0], "seed") if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]} seeds"
+        )
+        facts = [table.condition, *captions.apart(table), *captions.budget(table), trainings, *marks]
+        footer = f"{', '.join(facts)}; {self.chapter.context}"
+        overrides = " ".join(table.spec.short_overrides())
+        subject = f"{table.spec.data.dataset} {table.spec.name[:40]} {table.condition} {overrides}"
         return [
             self.album.add(f"{title} ({table.condition})", subject, kind, footer, draw)
             for title, kind, draw in wanted

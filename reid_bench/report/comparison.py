@@ -21,7 +21,8 @@ T = TypeVar("T")
 def trained_rows(table: Table) -> list[Row]:
     """Those whose stored features are the ones that this table scores."""
     rows = [row for row in table.rows if row.scores and row.runs[0].record.steps]
-    return [row for row in rows if row.entry.conditions[:1] == [table.condition]]
+    unmirrored = table.condition.removeprefix("mirrored-").replace("mirrored", "plain")
+    return [row for row in rows if row.spec.conditions[:1] == [unmirrored]]
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,18 @@ class Comparison:
 
     @property
     def which_runs(self) -> str:
-        trial = f", trial {self.full[1].ref.trial}" * (self.table.entry.trials > 1)
-        return (
-            f"Runs: {'; '.join(f'{label}, seed {run.ref.seed}{trial}' for label, run in self.runs.items())}."
-        )
+        trial = f", trial {self.full[1].trial}" * (self.table.spec.data.trials > 1)
+        return f"Runs: {'; '.join(f'{label}, seed {run.seed}{trial}' for label, run in self.runs.items())}."
+
+    def features(self, run: Run) -> Features:
+        """Those that this table scores."""
+        return stored_features(run, self.split, mirrored=not self.table.ranks)
 
     def each(self, make: Callable[[Run], T], left_out: list[str]) -> dict[str, T]:
         """What can be made of each run. Raises if nothing can."""
         made = {}
-        if self.table.entry.baseline and not self.table.baseline:
-            left_out.append(f"{self.table.entry.baseline} is left out: it has no score in this table.")
+        if self.table.spec.baseline and self.table.ranks and not self.table.baseline:
+            left_out.append(f"{self.table.spec.baseline} is left out: it has no score in this table.")
         for label, run in self.runs.items():
             with noting(left_out, label):
                 made[label] = make(run)
@@ -81,12 +84,13 @@ class Comparison:
         people = [np.concatenate(sides) for sides in some_people(split.test, PEOPLE, IMAGES)]
         positions = np.concatenate(people)
         left_out: list[str] = []
-        features = list(self.each(lambda run: stored_features(run, split)[positions], left_out).items())
+        features = list(self.each(lambda run: self.features(run)[positions], left_out).items())
         label, run = self.full
         with noting(left_out, "The untrained model"):
-            features.insert(
-                0, (f"{label}, untrained", untrained_features(run, split, positions, self.hardware))
+            untrained = untrained_features(
+                run, split, positions, self.hardware, mirrored=not self.table.ranks
             )
+            features.insert(0, (f"{label}, untrained", untrained))
         return Subset(
             np.repeat(np.arange(len(people)), [len(images) for images in people]),
             np.array([split.test[position].modality for position in positions]),

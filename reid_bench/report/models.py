@@ -31,7 +31,9 @@ def trained_model(run: Run, split: Split, hardware: Hardware) -> tuple[Model, Co
     return model, config
 
 
-def untrained_features(run: Run, split: Split, positions: Indices, hardware: Hardware) -> Features:
+def untrained_features(
+    run: Run, split: Split, positions: Indices, hardware: Hardware, *, mirrored: bool
+) -> Features:
     """Of some test images, from the weights that the run started with."""
     config, recorded = stored_config(run.record), read_code(run.folder)
     if recorded is None or changed_code(config, recorded):
@@ -40,4 +42,6 @@ def untrained_features(run: Run, split: Split, positions: Indices, hardware: Har
     if config.train.start_from:
         fill_weights(model, config.train.start_from)
     feed = feed_for(config, split, [split.test[position] for position in positions], hardware)
-    return embed(Encoder(model, config), feed, hardware, pad=False).features
+    return embed(
+        Encoder(model, config if mirrored else config.without_flip()), feed, hardware, pad=False
+    ).features

@@ -7,7 +7,6 @@ import numpy as np
 from reid_bench.contracts.scores import QueryScores
 from reid_bench.evaluation.nearest import Ranking, ranked
 from reid_bench.report.comparison import Comparison
-from reid_bench.report.sources import stored_features
 from reid_bench.report.style import BLUE, VERMILION, Drawing, wrapped
 from reid_bench.report.wall import HEIGHT, STEP, Wall, photo
 from reid_bench.results.queries import read_query_scores
@@ -34,7 +33,7 @@ def draw(comparison: Comparison, name: str) -> Drawing:
     queries, trial = chosen_queries(scores), int(scores.draw.min())
 
     def answers(run: Run) -> list[Ranking]:
-        return ranked(split, protocol, trial, stored_features(run, split), np.array(list(queries)), TOP)
+        return ranked(split, protocol, trial, comparison.features(run), np.array(list(queries)), TOP)
 
     left_out: list[str] = []
     rankings = comparison.each(answers, left_out)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import yaml
 
-from reid_bench.contracts import UserError
-from reid_bench.results.index import Entry, RunRef
-from reid_bench.results.records import CURVES, read_record
+from reid_bench.results.records import CURVES
+from reid_bench.results.stored_runs import StoredRun
+from reid_bench.yamlfile import yaml_text
 
 POINTS = 80  # a longer curve is averaged down to this many
 
@@ -30,25 +29,21 @@ class Curve:
 class RunNotes:
     label: str
     folder: str
-    status: str = "not finished"
+    status: str
     error: str = ""
     config: str = ""
     origin: str = ""
     curves: list[Curve] = field(default_factory=list)
 
 
-def run_notes(out: Path, entry: Entry, ref: RunRef) -> RunNotes:
-    label = f"{entry.row}, seed {ref.seed}" + f", trial {ref.trial}" * (entry.trials > 1)
-    notes = RunNotes(label, ref.folder, curves=read_curves(out / ref.folder))
-    try:
-        record = read_record(out / ref.folder)
-    except (UserError, OSError) as error:
-        notes.status, notes.error = "damaged", str(error)
-        return notes
-    if record:
+def run_notes(run: StoredRun, row: str, *, with_trial: bool) -> RunNotes:
+    seed, trial = run.slot
+    label = f"{row}, seed {seed}" + (f", trial {trial}" if with_trial else "")
+    notes = RunNotes(label, run.name, run.status, run.damage, curves=read_curves(run.folder))
+    if record := run.record:
         origin = {"steps": record.steps, "train_seconds": round(record.cost.train_seconds, 1)}
-        notes.status, notes.error = record.status, record.error
-        notes.config, notes.origin = _yaml(record.config), _yaml(origin | record.provenance)
+        notes.error = record.error
+        notes.config, notes.origin = yaml_text(record.config), yaml_text(origin | record.provenance)
     return notes
 
 
@@ -76,7 +71,3 @@ def _curve(name: str, points: list[tuple[float, float]]) -> Curve:
     return Curve(
         name, " ".join(drawn * 2 if len(drawn) == 1 else drawn), steps, low[1], high[1], points[-1][1]
     )
-
-
-def _yaml(values: object) -> str:
-    return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=100)

@@ -29,7 +29,7 @@ class Chapter:
 
     @property
     def dataset(self) -> str:
-        return self.sections[0].tables[0].entry.dataset
+        return self.sections[0].tables[0].spec.data.dataset
 
     @property
     def all_plates(self) -> list[Plate]:
@@ -40,7 +40,7 @@ def outline(tables: list[Table]) -> list[Chapter]:
     chapters: dict[str, Chapter] = {}
     sections: dict[tuple[object, ...], Section] = {}
     for table, context in zip(tables, captions.contexts(tables), strict=True):
-        key = context, table.entry.suite, table.entry.table, table.entry.steps
+        key = context, table.spec.id, table.steps
         if key not in sections:
             sections[key] = Section(captions.name(table))
             chapters.setdefault(context, Chapter(context)).sections.append(sections[key])

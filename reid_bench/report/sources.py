@@ -14,7 +14,7 @@ from reid_bench.data.splits import load_split
 from reid_bench.engine.feed import Feed, feeds
 from reid_bench.engine.hardware import Hardware
 from reid_bench.evaluation.features import read_features
-from reid_bench.results.records import FEATURES, Record
+from reid_bench.results.records import FEATURES, UNMIRRORED, Record
 from reid_bench.results.tables import Run, Table
 
 
@@ -22,7 +22,7 @@ class Splits:
     """Loads each version of the data once, from where a run read it or where any of `tables` has it now."""
 
     def __init__(self, tables: Sequence[Table] = ()) -> None:
-        self._roots = dict.fromkeys((table.entry.dataset, table.entry.root) for table in tables)
+        self._roots = dict.fromkeys((table.spec.data.dataset, table.spec.data.root) for table in tables)
         self._found: dict[tuple[str, str], Split | str] = {}
 
     def of(self, record: Record) -> Split:
@@ -74,9 +74,10 @@ def feed_for(config: Config, split: Split, samples: Sequence[Sample], hardware: 
     return feeds(config, replace(split, train=(), test=tuple(samples)), context)[1]
 
 
-def stored_features(run: Run, split: Split) -> Features:
-    """Those that were scored: a row for each test image."""
-    file = read_features(run.folder / FEATURES)
+def stored_features(run: Run, split: Split, *, mirrored: bool = True) -> Features:
+    """Those that were scored: a row for each test image. `mirrored` matters for a run with flip averaging."""
+    path = run.folder / (UNMIRRORED if run.record.flips and not mirrored else FEATURES)
+    file = read_features(path)
     if file.paths != tuple(sample.path for sample in split.test):
-        raise UserError(f"{run.folder / FEATURES} is of other images. Delete its folder and run again.")
+        raise UserError(f"{path} is of other images. Delete it and run the suite again.")
     return file.features

@@ -15,19 +15,19 @@ _NO_SCORE = Score(math.nan, None)
 
 
 def swept_keys(table: Table) -> list[str]:
-    return list(dict.fromkeys(row.entry.sweep.key for row in table.rows if row.entry.sweep and row.scores))
+    return list(dict.fromkeys(row.spec.sweep.key for row in table.rows if row.spec.sweep and row.scores))
 
 
 def draw(table: Table, protocols: list[str], key: str) -> Drawing:
     """Values are spaced evenly: they are as often powers of two, or words, as they are steps of one."""
     series: dict[str, dict[Any, Row]] = defaultdict(dict)
     for row in table.rows:
-        if (sweep := row.entry.sweep) and sweep.key == key:
+        if (sweep := row.spec.sweep) and sweep.key == key:
             series[sweep.row][sweep.value] = row
     values = list(dict.fromkeys(value for points in series.values() for value in points))
     if not any(isinstance(value, str) for value in values):
         values.sort()
-    fixed = [row for row in table.rows if row.scores and not row.entry.sweep]
+    fixed = [row for row in table.rows if row.scores and not row.spec.sweep]
     ticks = [wrapped(str(value), 20, 1) for value in values]
     slant = {"rotation": 45, "ha": "right"} if len(ticks) * (max(map(len, ticks)) + 1) > 42 else {}
 

@@ -22,6 +22,7 @@ class Leaderboard:
     tables: list[Table]
     published: list[Quote] = field(default_factory=list)  # shown as tables of their own
     view: View = field(default_factory=View)
+    hints: list[str] = field(default_factory=list)  # for the terminal alone
 
     def rows(self) -> list[dict[str, Any]]:
         """One object for each row, protocol and condition."""
@@ -37,7 +38,7 @@ class Leaderboard:
             case "table":
                 from reid_bench.results.formats import terminal
 
-                return terminal.render(self.grids())
+                return terminal.render(self.grids(), self.hints)
             case "markdown":
                 return markdown.render(self.grids())
             case "latex":

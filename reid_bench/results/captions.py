@@ -5,49 +5,64 @@ from pathlib import PurePath
 
 from reid_bench.results.published import Quote, in_words
 from reid_bench.results.tables import Row, Table
+from reid_bench.results.view import short_name
 
 CONDITIONS = {
     "reranked": "reranked: the same models, after k-reciprocal re-ranking.",
     "oracle-attributes": "oracle-attributes: given the test people's true attributes, which are close to a "
     "name tag. Not comparable with any other score.",
 }
-SPREAD = "A score is the mean ± standard deviation over seeds."
-CHANGE = "A change is from the baseline, ± its paired 95% interval; ~ means that the interval includes zero."
-COVERS = {
-    "people": "Where a row has one seed, an interval covers the choice of test people, not training luck.",
-    "people and seeds": "With several seeds of both rows, an interval covers the choice of test people and "
-    "of seeds.",
-}
-COST = (
-    "GFLOPs are for one image, a multiply-add counting as two. Images/s is embedding, on each run's hardware."
+MIRRORED = (
+    "mirrored: the same models, with each feature averaged with its mirror image's, as their recipes ask. "
+    "Other rows could gain from that too, so these scores rank nothing."
 )
+SPREAD = "A score is the mean ± standard deviation over seeds."
+INTERVAL = (
+    "A change is from the baseline, ± its 95% interval, which covers the choice of test people and of seeds. "
+    "~ means that the interval includes zero."
+)
+ONE_SEED = (
+    "With one training of either row, a change has no interval and shows no gain or loss: another seed can "
+    "reverse it, and the order of the rows."
+)
+COST = "GFLOPs are for one image, a multiply-add counting as two."
 
 
 def name(table: Table) -> str:
-    entry = table.entry
-    return entry.table if entry.suite == entry.table else f"{entry.suite} / {entry.table}"
+    spec = table.spec
+    title = spec.name if spec.suite == spec.name else f"{spec.suite} / {spec.name}"
+    return f"{title} ({', '.join(apart(table))})" if apart(table) else title
+
+
+def apart(table: Table) -> list[str]:
+    """All that sets a table apart from the one that its suite's plain command makes."""
+    spec = table.spec
+    origin = "format 1: any overrides are unknown" if spec.kind == "format-1" else ""
+    edited = "before an edit of the suite or its code" if spec.outdated else ""
+    return list(filter(None, [*spec.short_overrides(), table.variant, origin, edited]))
 
 
 def contexts(tables: list[Table]) -> list[str]:
     """Each table's data. A whole path, which does not belong in a paper, shows only to tell two apart."""
     roots: dict[tuple[str, str], set[str]] = defaultdict(set)
-    versions: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-    for table in tables:
-        entry = table.entry
-        roots[entry.dataset, _folder(entry.root)].add(entry.root)
-        if any(row.scores for row in table.rows):
-            versions[entry.dataset, entry.root, entry.split].add(entry.fingerprint)
+    versions: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
+    for data in (table.spec.data for table in tables):
+        roots[data.dataset, _folder(data.root)].add(data.root)
+        versions[data.dataset, data.root, data.split][data.fingerprint] = data.inputs
     texts = []
-    for entry in (table.entry for table in tables):
-        folder = _folder(entry.root) if len(roots[entry.dataset, _folder(entry.root)]) == 1 else entry.root
-        several = len(versions[entry.dataset, entry.root, entry.split]) > 1
+    for table in tables:
+        data = table.spec.data
+        folder = _folder(data.root) if len(roots[data.dataset, _folder(data.root)]) == 1 else data.root
+        inputs = list(versions[data.dataset, data.root, data.split].values())
+        lacking = sorted({each for own in inputs for each in own} - {*data.inputs})
         parts = [
-            entry.dataset if folder in ("", entry.dataset) else f"{entry.dataset} ({folder})",
-            f"data version {entry.fingerprint[:8]}" if several and entry.fingerprint else "",
-            "people held out of training (val)" if entry.split == "val" else "",
-            f"{entry.scale} scale",
+            data.dataset if folder in ("", data.dataset) else f"{data.dataset} ({folder})",
+            f"data version {data.fingerprint[:8]}" if len(inputs) > 1 and data.fingerprint else "",
+            f"without {' or '.join(lacking)}" if lacking and table.spec.kind != "format-1" else "",
+            "people held out of training (val)" if data.split == "val" else "",
+            f"{table.spec.scale} scale",
         ]
-        texts.append(f"{', '.join(filter(None, parts))}. {entry.note}".strip())
+        texts.append(f"{', '.join(filter(None, parts))}. {data.note}".strip())
     return texts
 
 
@@ -56,12 +71,35 @@ def _folder(root: str) -> str:
 
 
 def budget(table: Table) -> list[str]:
-    entry, trials = table.entry, table.trials
-    parts = ["each row's own recipe" if entry.steps is None else counted(entry.steps, "step")]
-    if entry.trials > 1 and trials:
-        which = f" ({', '.join(map(str, trials))})" if len(trials) < entry.trials else ""
-        parts.append(f"{len(trials)} of {entry.trials} trials{which}")
+    trials, of = table.trials, table.spec.data.trials
+    parts = ["each row's own recipe" if table.steps is None else counted(table.steps, "step")]
+    if of > 1 and trials:
+        which = f" ({', '.join(map(str, trials))})" if len(trials) < of else ""
+        parts.append(f"{len(trials)} of {of} trials{which}")
     return parts
+
+
+def sizes(table: Table, protocols: list[str]) -> str:
+    """What each of these protocols scores."""
+    named: dict[str, list[str]] = defaultdict(list)
+    for protocol in (protocol for protocol in protocols if protocol in table.sizes):
+        size = table.sizes[protocol]
+        people = f"{size.people:,} test {'person' if size.people == 1 else 'people'}"
+        queries = f"{size.queries:,} {'query' if size.queries == 1 else 'queries'}"
+        gallery = "gallery not recorded" if size.gallery is None else counted(size.gallery, "gallery image")
+        named[f"{people}, {queries}, {gallery}"].append(short_name(protocol))
+    return " ".join(f"{', '.join(names)}: {counts}." for counts, names in named.items())
+
+
+def on_changes(table: Table) -> list[str]:
+    """What the changes of the rows that are shown do and do not say."""
+    changed = [row for row in table.rows if row.changes]
+    single = table.baseline is not None and any(min(row.n, table.baseline.n) == 1 for row in changed)
+    return [
+        text
+        for text, applies in ((INTERVAL, any(row.has_interval for row in changed)), (ONE_SEED, single))
+        if applies
+    ]
 
 
 def label(row: Row) -> str:
@@ -73,7 +111,8 @@ def row_notes(row: Row, shared_marks: list[str]) -> tuple[str, ...]:
     notes = [
         f"{row.status}: {row.reason}" if row.reason else "",
         f"with {', '.join(own)}." if own else "",
-        f"no interval: {row.no_interval}" if row.no_interval else "",
+        f"the same runs as {row.same_as}." if row.same_as else "",
+        *row.notes,
     ]
     return tuple(filter(None, notes))
 

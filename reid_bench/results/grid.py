@@ -8,7 +8,8 @@ HEADINGS = {
     "rank1": "Rank-1", "rank5": "Rank-5", "rank10": "Rank-10", "rank20": "Rank-20",
     "mAP": "mAP", "mINP": "mINP",
 }  # fmt: skip
-BEST = "marks the best value in a column of measured rows."  # each format puts its own mark in front
+# Each format puts its own mark in front.
+BEST = "marks the highest value in a column of measured rows. It is no test of significance."
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -41,6 +42,7 @@ class Grid:
     lines: list[Line]
     legend: list[str] = field(default_factory=list)  # how to read it; said once for all grids
     hints: list[str] = field(default_factory=list)  # options to try, which do not belong in a paper
+    sizes: str = ""  # how many people, queries and gallery images it scores
 
     @property
     def has_best(self) -> bool:

@@ -1,23 +1,17 @@
-"""The index of an output folder: from each table's rows to their runs, or to the reason for a skip."""
+"""The index of an output folder: how each table is defined. Its runs are found by their labels."""
 
-from collections.abc import Sequence
+import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from reid_bench.contracts.data import DataSpec, Split
-from reid_bench.contracts.errors import UserError
 from reid_bench.contracts.scores import Condition
-from reid_bench.storage import atomic, writing
 
 INDEX = "index.json"
-
-
-class RunRef(BaseModel):
-    seed: int
-    trial: int
-    folder: str  # relative to the output folder
+Slot = tuple[int, int]  # seed, trial
 
 
 class Sweep(BaseModel):
@@ -28,84 +22,113 @@ class Sweep(BaseModel):
     value: bool | int | float | str
 
 
-class Entry(BaseModel):
-    """One row of one table, on one dataset at one scale."""
-
-    suite: str
-    table: str
-    row: str
-    position: int = 0  # within the table
-    baseline: str = ""  # the row that this table's changes are measured from
+class RowSpec(BaseModel):
+    label: str
+    setup: str = ""  # hash of all that defines its runs but seed and trial; empty if it did not resolve
     sweep: Sweep | None = None
+    steps: int | None = None  # its budget; None where rows follow their published recipes
+    conditions: list[Condition] = []  # those that it is, or would be, scored under
+    asked: list[Slot] = []  # by the last command that selected it
+    skipped: str = ""  # the reason and the remedy
+
+    @property
+    def selected(self) -> bool:
+        return bool(self.asked or self.skipped)
+
+
+class TableData(BaseModel):
+    """The data that a table is scored on."""
+
     dataset: str
     root: str = ""
     split: Literal["test", "val"] = "test"
-    fingerprint: str = ""  # rows with different ones were scored on different data
-    note: str = ""  # the dataset's, to print with every score
+    fingerprint: str = ""  # of the first trial, which stands for the dataset
+    by_trial: dict[int, str] = {}  # the fingerprints of the trials that have been asked for
+    inputs: list[str] = []  # what it has besides images: attributes, masks
+    note: str = ""  # to print with every score: the dataset's own, then the user's
+    user_note: str = ""
     protocols: list[str] = []
     trials: int = 1  # how many trainings the dataset's full protocol has
-    scale: str
-    steps: int | None = None  # the table's budget; None where rows follow their published recipes
-    conditions: list[Condition] = []  # those that the row is, or would be, scored under
-    setup: str = ""  # hash of all that defines the row's runs but seed and trial
-    runs: list[RunRef] = []
-    skipped: str = ""  # the reason and the remedy
 
     @classmethod
-    def on(cls, data: DataSpec, split: Split, **rest: Any) -> "Entry":
-        """A row on this data. Trained and imported rows must describe it alike."""
+    def of(
+        cls, data: DataSpec, split: Split, fingerprint: str, by_trial: dict[int, str], trials: int
+    ) -> "TableData":
+        has = {"attributes": split.attribute_names, "masks": any(sample.mask for sample in split.test)}
+        root = data.root if data.root and data.root.is_file() else split.root
         return cls(
             dataset=data.name,
-            root=str(split.root) if data.root else "",
+            root=str(root) if data.root else "",
             split=data.split,
+            fingerprint=fingerprint,
+            by_trial=by_trial,
+            inputs=[name for name, present in has.items() if present],
             note=split.note,
+            user_note=data.note,
             protocols=[protocol.name for protocol in split.protocols],
-            **rest,
+            trials=trials,
         )
 
     @property
-    def key(self) -> tuple[str, ...]:
-        return (self.suite, self.table, self.row, self.dataset, self.root, self.split, self.scale)
+    def key(self) -> tuple[str, str, str]:
+        return self.dataset, self.split, self.fingerprint
+
+    def admits(self, trial: int, fingerprint: str) -> bool:
+        """Whether a run on that version of a trial belongs here. A fingerprint that is not known does."""
+        return not fingerprint or self.by_trial.get(trial, fingerprint) == fingerprint
+
+    def same_as(self, other: "TableData") -> bool:
+        """Whether both have the same contents, wherever they lie."""
+        return self.key == other.key and all(self.admits(*each) for each in other.by_trial.items())
+
+
+class TableSpec(BaseModel):
+    """One table of a suite, on one version of the data, under one set of overrides."""
+
+    id: str = ""  # new whenever a row's label or setup, or the baseline, changes
+    kind: Literal["suite", "imports", "format-1"] = "suite"
+    suite: str
+    name: str
+    data: TableData
+    scale: str
+    overrides: dict[str, Any] = {}  # from --set, --steps and --precision
+    baseline: str = ""  # the row that changes are measured from
+    rows: list[RowSpec]  # all of them, selected or not
+    suite_file: str = ""  # empty for a built-in suite
+    other_files: list[str] = []  # those that the command named, with --plugin or in an override
+    out: str = ""  # where the output folder then lay
+    version: str = ""  # hash of its rows as the suite file had them
+    code: dict[str, str] = {}  # a digest of the engine and of each part that its rows use, by name
+    outdated: bool = False  # the suite file has since been run with other rows or code
+    replaces: list[str] = []  # the ids of its earlier definitions
+
+    @property
+    def setups(self) -> dict[str, str]:
+        return {row.label: row.setup for row in self.rows}
+
+    def same_subject(self, other: "TableSpec") -> bool:
+        """Whether both are tables of one suite name on the same data at the same scale."""
+        return (self.suite, self.scale) == (other.suite, other.scale) and self.data.same_as(other.data)
+
+    def short_overrides(self) -> list[str]:
+        """Each as KEY=VALUE, without the folders of a file: those do not belong in a paper."""
+        return [
+            override_text(
+                key, Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+            )
+            for key, value in self.overrides.items()
+        ]
 
 
 class Index(BaseModel):
-    format: Literal[1]
-    entries: list[Entry]
+    format: Literal[2] = 2
+    tables: list[TableSpec] = []
+    retired: list[str] = []  # the ids of tables that were redefined or forgotten
 
 
-def read_index(out: Path) -> list[Entry]:
-    path = out / INDEX
-    try:
-        return Index.model_validate_json(path.read_bytes()).entries
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except ValidationError as error:
-        raise UserError(
-            f"{path} is damaged, another program's, or from a newer reid-bench. Move it away and run your "
-            "suites again: "
-            "finished runs are kept."
-        ) from error
-
-
-def update_index(out: Path, entries: Sequence[Entry]) -> None:
-    """A row's new setup replaces its old one. With the same setup, new seeds and trials join the old."""
-    from filelock import FileLock
-
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        with FileLock(out / ".index.lock"):
-            # The same data under another root has moved or was copied, and its rows go with it.
-            roots = {(entry.dataset, entry.fingerprint): entry.root for entry in entries if entry.fingerprint}
-            known = {}
-            for entry in read_index(out):
-                entry.root = roots.get((entry.dataset, entry.fingerprint), entry.root)
-                known[entry.key] = entry
-            for entry in entries:
-                old = known.get(entry.key)
-                kept = old.runs if old and old.setup == entry.setup and not entry.skipped else []
-                runs = {(run.seed, run.trial): run for run in (*kept, *entry.runs)}
-                known[entry.key] = entry.model_copy(update={"runs": [runs[key] for key in sorted(runs)]})
-            with atomic(out / INDEX) as partial:
-                partial.write_text(
-                    Index(format=1, entries=list(known.values())).model_dump_json(), encoding="utf-8"
-                )
+def override_text(key: str, value: object) -> str:
+    """As `--set` takes it. Text is quoted unless YAML reads it as text anyway."""
+    bare = isinstance(value, str) and re.fullmatch(
+        r"(?i)(?!(true|false|yes|no|on|off|null)$)([^\W\d]|\.*/|~/)[\w./+-]*", value
+    )
+    return f"{key}={value if bare else json.dumps(value, ensure_ascii=False)}"

@@ -3,7 +3,7 @@
 A bootstrap over two or three seeds is far too narrow. Leaving one out at a time, with Student's t, is not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,20 +21,20 @@ _INVERSE_FREEDOM, _LOG_T = 1 / np.array(list(_T)), np.log(list(_T.values()))
 
 @dataclass(frozen=True)
 class Jackknife:
-    """How a row's scores move when a test person or a seed is left out."""
+    """Each seed's scores, and how they move when a test person is left out."""
 
     people: tuple[str, ...]
-    shifts: Array  # [..., person]: of the mean over seeds, without that person's queries
-    seeds: int
-    seed_variance: Array  # [...]: of the mean over seeds
-    shared_variance: Array  # [...]: the part of it that leaving out people also finds
+    seeds: tuple[int, ...]
+    scores: Array  # [seed, ...]
+    shifts: Array  # [seed, ..., person]
 
 
-def jackknife(seeds: Sequence[Sequence[tuple[tuple[str, ...], Array]]]) -> Jackknife:
+def jackknife(by_seed: Mapping[int, Sequence[tuple[tuple[str, ...], Array]]]) -> Jackknife:
     """Takes each seed's trials, each as its test people and their sums [..., 1 + metric, person].
 
     A person who is tested in several trials leaves all of them at once.
     """
+    seeds = list(by_seed.values())
     groups = {names for trials in seeds for names, _ in trials}
     people = tuple(sorted(set().union(*groups)))
     numbers = {person: number for number, person in enumerate(people)}
@@ -51,22 +51,34 @@ def jackknife(seeds: Sequence[Sequence[tuple[tuple[str, ...], Array]]]) -> Jackk
                     trials
                 )
             scores[seed] += score[..., 0] / len(trials)
-    mean, count = shifts.mean(axis=0), len(seeds)
-    if count == 1:
-        return Jackknife(people, mean, 1, np.zeros(shape), np.zeros(shape))
-    shared = _over_people(shifts - mean).sum(axis=0) / (count * (count - 1))
-    return Jackknife(people, mean, count, scores.var(axis=0, ddof=1) / count, shared)
+    return Jackknife(people, tuple(by_seed), scores, shifts)
 
 
 def margin(row: Jackknife, baseline: Jackknife) -> Array:
-    """Half the interval's width. People are paired; seeds count only if both rows have several."""
-    variance = _over_people(row.shifts - baseline.shifts)
-    doubt = variance**2 / max(len(row.people) - 1, 1)  # the denominator of Satterthwaite's degrees of freedom
-    if row.seeds > 1 and baseline.seeds > 1:
-        of_seeds = row.seed_variance + baseline.seed_variance
-        variance = np.maximum(variance - row.shared_variance - baseline.shared_variance, 0) + of_seeds
-        doubt = doubt + sum(side.seed_variance**2 / (side.seeds - 1) for side in (row, baseline))
-    half: Array = student_t(doubt / np.maximum(variance**2, 1e-300)) * np.sqrt(variance)
+    """Half the interval's width, for rows of two or more seeds.
+
+    People are paired. So are seeds if both rows have the same ones, since a seed gives both the same starting
+    weights and batches.
+    """
+    paired = row.seeds == baseline.seeds
+    sides = [(row.scores, row.shifts), (baseline.scores, baseline.shifts)]
+    if paired:
+        sides = [(row.scores - baseline.scores, row.shifts - baseline.shifts)]
+    of_people = _over_people(row.shifts.mean(axis=0) - baseline.shifts.mean(axis=0))
+    # Each person's own noise between seeds is in both variances, and counts only with the seeds'.
+    twice = sum(_over_people(x - x.mean(axis=0)).sum(axis=0) / (len(x) * (len(x) - 1)) for _, x in sides)
+    people_alone, people_freedom = np.maximum(of_people - twice, 0), max(len(row.people) - 1, 1)
+    of_seeds = [(scores.var(axis=0, ddof=1) / len(scores), len(scores) - 1) for scores, _ in sides]
+    half: Array
+    if (
+        paired
+    ):  # each variance takes its own t (Banerjee). Satterthwaite's would cover only 90% with two seeds
+        parts = [(people_alone, people_freedom), *of_seeds]
+        half = np.sqrt(sum(student_t(np.array(1 / freedom)) ** 2 * part for part, freedom in parts))
+    else:
+        variance = people_alone + sum(part for part, _ in of_seeds)
+        spread = sum(part**2 / freedom for part, freedom in [(of_people, people_freedom), *of_seeds])
+        half = student_t(spread / np.maximum(variance**2, 1e-300)) * np.sqrt(variance)
     return half
 
 

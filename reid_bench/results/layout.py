@@ -20,8 +20,8 @@ def measured_grids(tables: list[Table], view: View) -> Iterator[Grid]:
             accuracies = []
 
 
-def _place(table: Table) -> tuple[str, ...]:
-    return table.entry.model_copy(update={"row": ""}).key
+def _place(table: Table) -> str:
+    return table.spec.id
 
 
 def _scores(table: Table, view: View, context: str) -> Grid:
@@ -34,9 +34,8 @@ def _scores(table: Table, view: View, context: str) -> Grid:
 
     columns = [*(HEADINGS[m] for m in metrics), *(f"{HEADINGS[m]} change" for m in changes)]
     groups = [Group(short_name(protocol), columns) for protocol in protocols or [""]]
-    extras = [Group("seeds", ["n"])] * with_n + [
-        Group("cost", ["Params (M)", "GFLOPs", "Images/s"])
-    ] * view.cost
+    extras = [Group("seeds", ["n"])] if with_n else []
+    extras += [Group("cost", ["Params (M)", "GFLOPs"])] if view.cost else []
     best = {(protocol, metric): table.best(protocol, metric) for protocol in protocols for metric in metrics}
     lines = []
     for row in table.rows:
@@ -52,21 +51,20 @@ def _scores(table: Table, view: View, context: str) -> Grid:
     facts += [f"changes from {table.baseline.label}"] if changes and table.baseline else []
     facts += [f"with {', '.join(marks)}"] if marks else []
     hidden = [] if view.protocols else [short_name(name) for name in table.protocols if name not in protocols]
-    covers = [captions.COVERS[row.covers] for row in scored if changes and row.covers]
+    on_changes = captions.on_changes(table) if changes else []
     legend = [
         captions.SPREAD if max(counts, default=0) > 1 else "",
         "Each seed's score is its mean over the trials." if scored and len(table.trials) > 1 else "",
-        captions.CHANGE if covers else "",
-        *covers,
-        captions.CONDITIONS.get(table.condition, ""),
+        *on_changes,
+        "" if table.ranks else captions.MIRRORED,
+        captions.CONDITIONS.get(table.condition.removeprefix("mirrored-"), ""),
         captions.COST if view.cost else "",
     ]
-    hints = ["`run --seeds 0,1,2` adds training luck to the intervals."] * (
-        captions.COVERS["people"] in covers
-    )
-    hints += [f"`leaderboard --protocols all` adds {', '.join(hidden)}."] * bool(hidden)
+    hints = ["`run --seeds 0,1,2` gives intervals."] if captions.ONE_SEED in on_changes else []
+    hints += [f"`leaderboard --protocols all` adds {', '.join(hidden)}."] if hidden else []
     title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
-    return Grid(title, context, groups + extras, lines, list(dict.fromkeys(filter(None, legend))), hints)
+    sizes = captions.sizes(table, protocols)
+    return Grid(title, context, groups + extras, lines, list(filter(None, legend)), hints, sizes)
 
 
 def _cells(
@@ -97,7 +95,7 @@ def _change(change: Change) -> Cell:
 
 def _cost(row: Row) -> list[Cell]:
     cost = row.cost
-    values = ((cost.parameters / 1e6, 2), (cost.flops / 1e9, 2), (cost.images_per_second, 0))
+    values = ((cost.parameters / 1e6, 2), (cost.flops / 1e9, 2))
     return [Cell(f"{value:.{digits}f}" if value else "") for value, digits in values]
 
 
@@ -128,6 +126,5 @@ def _attribute_accuracy(table: Table, context: str) -> Grid:
         for name in dict.fromkeys(name for each in accuracies for name in each)
     ]
     title = f"{captions.name(table)}, predicted attributes: {', '.join(captions.budget(table))}"
-    return Grid(
-        title, context, [Group("accuracy on test images (%)", list(map(captions.label, rows)))], lines
-    )
+    groups = [Group("accuracy on test images (%)", list(map(captions.label, rows)))]
+    return Grid(title, context, groups, lines)

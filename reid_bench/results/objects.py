@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from reid_bench.contracts.scores import METRICS
+from reid_bench.results.captions import name
 from reid_bench.results.published import Quote, in_words
+from reid_bench.results.records import Size
 from reid_bench.results.tables import Row, Table
 from reid_bench.results.view import View
 
@@ -13,42 +15,47 @@ DETAILS = {metric: tuple(f"{metric}_{suffix}" for suffix in _SUFFIXES) for metri
 
 
 def measured_objects(table: Table, view: View) -> Iterator[dict[str, Any]]:
+    spec, data = table.spec, table.spec.data
     for row in table.rows:
-        entry = row.entry
         about = {
             "n": row.n,
-            "split": entry.split,
-            "scale": entry.scale,
-            "steps": entry.steps,
-            "seeds": [trials[0].ref.seed for trials in row.seeds],
+            "split": data.split,
+            "scale": spec.scale,
+            "steps": row.spec.steps,
+            "overrides": spec.overrides,
+            "title": name(table),
+            "seeds": [trials[0].seed for trials in row.seeds],
             "trials": list(row.trials),
-            "trials_in_protocol": entry.trials,
-            "root": entry.root,
-            "fingerprint": entry.fingerprint,
-            "note": entry.note,
+            "trials_in_protocol": data.trials,
+            "root": data.root,
+            "fingerprint": data.fingerprint,
+            "note": data.note,
             "marks": row.marks,
+            "remarks": row.notes,
             "baseline": table.baseline.label if table.baseline else None,
-            "interval_covers": row.covers or None,
+            "interval_covers": "people and seeds" if row.has_interval else None,
+            "same_runs_as": row.same_as or None,
             "source": row.quote.cited if row.quote else None,
-            "sweep": entry.sweep.model_dump() if entry.sweep else None,
+            "sweep": row.spec.sweep.model_dump() if row.spec.sweep else None,
             "attribute_accuracy": row.attribute_accuracy,
-            **{name: value or None for name, value in row.cost},
-            "runs": [ref.folder for ref in entry.runs],
+            **{key: value or None for key, value in row.cost},
+            "runs": [run.name for run in row.stored],
         }
         for protocol in view.chosen(table.protocols) if table.protocols else [""]:
             lacks = bool(row.scores) and protocol not in row.scores
             means, details = _numbers(row, protocol)
             yield {
-                "suite": entry.suite,
-                "table": entry.table,
-                "row": entry.row,
-                "dataset": entry.dataset,
+                "suite": spec.suite,
+                "table": spec.name,
+                "row": row.label,
+                "dataset": data.dataset,
                 "protocol": protocol,
                 "condition": table.condition,
                 "status": "unscored" if lacks else row.status,
                 **means,
                 "reason": f"not scored on {protocol}." if lacks else row.reason,
                 **about,
+                **dict(table.sizes.get(protocol) or dict.fromkeys(Size.model_fields)),
                 **({"n": 0} if lacks else {}),
                 **details,
             }

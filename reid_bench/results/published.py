@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from reid_bench.contracts.scores import Condition
-from reid_bench.results.index import Entry
+from reid_bench.results.index import TableSpec
 
 Answer = bool | Literal["unknown"]
 
@@ -101,11 +101,12 @@ def quotes() -> tuple[Quote, ...]:
     )
 
 
-def quote_beside(entry: Entry, condition: Condition) -> Quote | None:
-    if entry.split != "test" or not entry.root:  # nobody has published on held-out people or generated data
+def quote_beside(table: TableSpec, row: str, condition: Condition) -> Quote | None:
+    # Nobody has published on held-out people, on generated data or on the user's own suite.
+    if table.data.split != "test" or not table.data.root or table.suite_file:
         return None
-    for quote, beside in _placed().get((entry.dataset, entry.suite, entry.row), []):
-        if beside.table in (None, entry.table) and condition in beside.conditions:
+    for quote, beside in _placed().get((table.data.dataset, table.suite, row), []):
+        if beside.table in (None, table.name) and condition in beside.conditions:
             return quote
     return None
 

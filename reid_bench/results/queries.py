@@ -12,8 +12,10 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from reid_bench.contracts.arrays import open_npz
 from reid_bench.contracts.errors import UserError
-from reid_bench.contracts.scores import METRICS, Condition, QueryScores
+from reid_bench.contracts.scores import METRICS, Condition, QueryScores, mirrored
+from reid_bench.results.records import read_record
 from reid_bench.storage import atomic
 
 QUERIES = "queries.npz"
@@ -42,7 +44,8 @@ def write_query_scores(
         weights = each.weights()
         terms = (weights, *(each.values() * weights))
         total[:] = [np.bincount(person[each.query], term, len(people)) for term in terms]
-    header = {"people": people, "keys": list(flat), "sizes": [len(each.query) for each in flat.values()]}
+    sizes = [len(each.query) for each in flat.values()]
+    header = {"format": 2, "people": people, "keys": list(flat), "sizes": sizes}
     columns: dict[str, Any] = {
         name: np.concatenate([np.empty(0, kind), *(getattr(each, name) for each in flat.values())])
         for name, kind in _FIELDS.items()
@@ -71,9 +74,12 @@ def read_person_sums(folder: Path) -> PersonSums:
 def _opened(folder: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     path = folder / QUERIES
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            yield json.loads(arrays["header"].item()), arrays
+        with open_npz(path) as arrays:
+            header = json.loads(arrays["header"].item())
+            if "format" not in header and (record := read_record(folder)) and record.flips:
+                header["keys"] = [(mirrored(condition), name) for condition, name in header["keys"]]
+            yield header, arrays
     except (OSError, EOFError, ValueError, KeyError, NotImplementedError, BadZipFile, zlib.error) as error:
         raise UserError(
-            f"{path} is missing or damaged. Delete its folder and run the suite again."
+            f"{path} is missing or damaged. Delete it and run the suite again: nothing is trained."
         ) from error

@@ -3,79 +3,107 @@
 import math
 from collections import defaultdict
 from pathlib import Path
-from textwrap import shorten
-from typing import get_args
 
-from reid_bench.contracts.errors import UserError
-from reid_bench.contracts.scores import METRICS, Condition
-from reid_bench.results.index import Entry, RunRef
-from reid_bench.results.records import LOG, RECORD, Record, read_record
+from reid_bench.contracts.scores import CONDITIONS, METRICS, Condition
+from reid_bench.results.catalog import RowRuns
+from reid_bench.results.index import Slot
+from reid_bench.results.records import LOG, WEIGHTS
 from reid_bench.results.tables import Row, Run, Score, Status
 
-CONDITIONS: tuple[Condition, ...] = get_args(Condition)
-Faults = dict[tuple[Status, str], list[RunRef]]  # the runs that each status and cause applies to
-_GRAVEST_FIRST: tuple[Status, ...] = ("failed", "damaged", "missing", "unscored")
+Faults = dict[tuple[Status, str], list[Slot]]  # the runs that each status and cause applies to
+_GRAVEST_FIRST: tuple[Status, ...] = ("failed", "damaged", "running", "missing", "unscored")
 
 
-def load_row(out: Path, entry: Entry) -> dict[Condition, Row]:
+def load_row(row: RowRuns, *, with_trials: bool, busy: bool) -> dict[Condition, Row]:
+    """`busy` says that some run is training, so that those which have not started may be next."""
+    slots = row.by_slot()
+    if row.spec.skipped and not any(run.status == "done" for run in row.runs):
+        skipped = row.spec.conditions or CONDITIONS[:1]
+        return {condition: Row(row.spec, condition, "skipped", row.spec.skipped) for condition in skipped}
     finished: list[Run] = []
     faults: Faults = defaultdict(list)
     logs: dict[str, Path] = {}  # of the first run that failed with each error
-    for ref in entry.runs:
-        folder = out / ref.folder
-        try:
-            record = _checked_record(folder)
-        except UserError as error:
-            faults["damaged", str(error)].append(ref)
-            continue
-        if record is None:
-            faults["missing", "not finished. Run the suite again to continue."].append(ref)
-        elif record.status == "failed":
-            error_text = shorten(record.error, 300).rstrip(". ") or "failed"
-            faults["failed", f"{error_text}. See {logs.setdefault(error_text, folder / LOG)}"].append(ref)
+    notes: list[str] = []
+    for slot, copies in slots.items():
+        run = copies[0] if copies else None
+        if run is None or run.status == "unfinished":
+            waits = busy and run is not None and not run.started
+            cause = (
+                "not started yet, while other runs train"
+                if waits
+                else "not finished. Run the suite again to continue"
+            )
+            faults["missing", cause].append(slot)
+        elif run.status == "running":
+            faults["running", "being trained now"].append(slot)
+        elif run.record is None:
+            faults["damaged", run.damage].append(slot)
+        elif run.status == "failed":
+            faults["failed", f"{run.error}. See {logs.setdefault(run.error, run.folder / LOG)}"].append(slot)
         else:
-            finished.append(Run(ref, folder, record))
-    named = {*entry.conditions, *(c for run in finished for c in (*run.record.scores, *run.record.unscored))}
-    conditions = [condition for condition in CONDITIONS if condition in named] or [CONDITIONS[0]]
-    return {condition: _row(entry, condition, finished, faults) for condition in conditions}
+            finished.append(Run(run.folder, *slot, run.record))
+            if not (run.folder / WEIGHTS).exists():
+                notes.append(f"the weights of {run.name} are gone. The suite's next run trains them again.")
+            rivals = [other for other in copies if other.record and other.status == "done"]
+            notes += [
+                f"{other.name} repeats seed {slot[0]} with another score. Only the first to finish counts."
+                for other in rivals
+                if other.record
+                and any(run.record.scores.get(c, x) != x for c, x in other.record.scores.items())
+            ]
+    named = {
+        *row.spec.conditions,
+        *(c for run in finished for c in (*run.record.scores, *run.record.unscored)),
+    }
+    rows = {}
+    for condition in [condition for condition in CONDITIONS if condition in named] or CONDITIONS[:1]:
+        loaded = Row(row.spec, condition, "missing", notes=list(notes), slots=list(slots))
+        loaded.stored = [copies[0] for copies in slots.values() if copies]
+        _fill(loaded, finished, faults, with_trials)
+        rows[condition] = loaded
+    return rows
 
 
-def _checked_record(folder: Path) -> Record | None:
-    try:
-        record = read_record(folder)
-    except OSError as error:
-        raise UserError(f"cannot read {folder / RECORD}: {error.strerror}.") from error
-    scores = [each for named in record.scores.values() for each in named.values()] if record else []
-    if not all(math.isfinite(each.get(metric, math.nan)) for each in scores for metric in METRICS):
-        raise UserError(f"{folder / RECORD} lacks a score. Delete it and run the suite again.")
-    return record
-
-
-def _row(entry: Entry, condition: Condition, finished: list[Run], known: Faults) -> Row:
-    if entry.skipped:
-        return Row(entry, "skipped", entry.skipped)
+def _fill(row: Row, finished: list[Run], known: Faults, with_trials: bool) -> None:
     faults: Faults = defaultdict(list, known)
     by_seed: dict[int, list[Run]] = defaultdict(list)
     for run in finished:
-        if run.record.scores.get(condition):
-            by_seed[run.ref.seed].append(run)
+        if run.record.scores.get(row.condition):
+            by_seed[run.seed].append(run)
         else:
-            faults["unscored", run.record.unscored.get(condition, f"no {condition} score.")].append(run.ref)
-    reasons = [_name(refs, entry) + cause.rstrip(".") for (_, cause), refs in faults.items()]
+            cause = run.record.unscored.get(row.condition, f"no {row.condition} score.")
+            faults["unscored", cause].append((run.seed, run.trial))
+    reasons = [
+        ("" if len(slots) == len(row.slots) else _named(slots, with_trials)) + cause.rstrip(".")
+        for (_, cause), slots in faults.items()
+    ]
     if not by_seed:
-        found = [status for status in _GRAVEST_FIRST if any(status == own for own, _ in faults)]
-        status: Status = found[0] if found else "missing"
-        return Row(entry, status, "; ".join(reasons) or "no runs. Run the suite again")
+        row.status = next(status for status in _GRAVEST_FIRST if any(status == own for own, _ in faults))
+        row.reason = "; ".join(reasons)
+        return
     # Seeds are averaged only over the same trials: those of the seed that finished the most.
-    trials = {seed: {run.ref.trial for run in runs} for seed, runs in by_seed.items()}
+    trials = {seed: {run.trial for run in runs} for seed, runs in by_seed.items()}
     most = max(trials.values(), key=len)
-    seeds = [runs for seed, runs in by_seed.items() if trials[seed] == most]
     reasons += [
         f"seed {seed} is left out, as it lacks {_listed('trial', most - own)}"
         for seed, own in trials.items()
         if own != most
     ]
-    return Row(entry, "partial" if reasons else "done", "; ".join(reasons), seeds, _scores(seeds, condition))
+    complete = [runs for seed, runs in by_seed.items() if trials[seed] == most]
+    row.seeds = _independent(complete)
+    if len(row.seeds) < len(complete):
+        row.notes.append("it trains nothing, so its seeds all score one model, which counts once.")
+    row.status, row.reason = "partial" if reasons else "done", "; ".join(reasons)
+    row.scores = _scores(row.seeds, row.condition)
+
+
+def _independent(seeds: list[list[Run]]) -> list[list[Run]]:
+    """Leaves one of the seeds that took no step, if they all score stored weights or all score alike."""
+    records = [[run.record for run in trials] for trials in seeds]
+    if any(record.steps for trials in records for record in trials):
+        return seeds
+    scores = [[record.scores for record in trials] for trials in records]
+    return seeds[:1] if records[0][0].origin or scores.count(scores[0]) == len(scores) else seeds
 
 
 def _scores(seeds: list[list[Run]], condition: Condition) -> dict[str, dict[str, Score]]:
@@ -97,14 +125,14 @@ def _score(values: list[float]) -> Score:
     return Score(mean, math.sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1)))
 
 
-def _name(refs: list[RunRef], entry: Entry) -> str:
-    """Which runs a fault applies to; nothing if to all."""
-    if len(refs) == len(entry.runs):
-        return ""
-    if entry.trials == 1:
-        return _listed("seed", {ref.seed for ref in refs}) + ": "
-    seeds = sorted({ref.seed for ref in refs})
-    names = (f"seed {s}, {_listed('trial', {ref.trial for ref in refs if ref.seed == s})}" for s in seeds)
+def _named(slots: list[Slot], with_trials: bool) -> str:
+    """The runs that a fault applies to."""
+    seeds = {seed for seed, _ in slots}
+    if not with_trials:
+        return _listed("seed", seeds) + ": "
+    names = (
+        f"seed {s}, {_listed('trial', {trial for seed, trial in slots if seed == s})}" for s in sorted(seeds)
+    )
     return "; ".join(names) + ": "
 
 

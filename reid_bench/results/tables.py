@@ -6,13 +6,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from reid_bench.contracts.scores import Condition
-from reid_bench.results.index import Entry, RunRef
+from reid_bench.contracts.scores import MIRRORED, Condition
+from reid_bench.results.index import RowSpec, Slot, TableSpec
 from reid_bench.results.published import Quote
-from reid_bench.results.records import Cost, Record
+from reid_bench.results.records import Cost, Record, Size
+from reid_bench.results.sizes import mean_size, stored_sizes
+from reid_bench.results.stored_runs import StoredRun
 
 # `partial` has a score, but not from all of its runs. The later ones have none.
-Status = Literal["done", "partial", "failed", "damaged", "missing", "unscored", "skipped"]
+Status = Literal["done", "partial", "running", "failed", "damaged", "missing", "unscored", "skipped"]
 
 
 class Score(NamedTuple):
@@ -31,31 +33,38 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    ref: RunRef
+    """A finished run."""
+
     folder: Path
+    seed: int
+    trial: int
     record: Record
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """One row under one condition."""
 
-    entry: Entry  # holds the sweep, if the row is a point of one
+    spec: RowSpec
+    condition: Condition
     status: Status
     reason: str = ""  # why it is not `done`, and the remedy
+    slots: list[Slot] = field(default_factory=list)  # the seeds and trials that it has or was asked for
+    stored: list[StoredRun] = field(default_factory=list)  # their folders, finished or not
     seeds: list[list[Run]] = field(default_factory=list)  # the runs behind the score: each seed's trials
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)  # protocol, metric
     changes: dict[str, dict[str, Change]] = field(default_factory=dict)  # protocol, metric
-    covers: Literal["", "people", "people and seeds"] = ""  # what the changes' intervals resample
-    no_interval: str = ""  # why the changes have none
+    same_as: str = ""  # another row that has the very same runs
+    notes: list[str] = field(default_factory=list)
     quote: Quote | None = None  # a published figure for the same row
 
     @property
     def label(self) -> str:
-        return self.entry.row
+        return self.spec.label
 
     @property
     def n(self) -> int:
+        """The number of independent trainings behind the score."""
         return len(self.seeds)
 
     @property
@@ -65,19 +74,32 @@ class Row:
     @property
     def trials(self) -> tuple[int, ...]:
         """Those that were scored or, without a score, asked for."""
-        refs = [run.ref for run in self.seeds[0]] if self.seeds else self.entry.runs
-        return tuple(sorted({ref.trial for ref in refs}))
+        trials = [run.trial for run in self.seeds[0]] if self.seeds else [trial for _, trial in self.slots]
+        return tuple(sorted(set(trials)))
+
+    @property
+    def has_interval(self) -> bool:
+        return any(change.margin is not None for each in self.changes.values() for change in each.values())
 
     @cached_property
     def marks(self) -> list[str]:
-        return list(dict.fromkeys(mark for run in self.runs for mark in run.record.marks))
+        marks = list(dict.fromkeys(mark for run in self.runs for mark in run.record.marks))
+        # Each process normalises its own share of a batch, so their number changes the training.
+        counts = sorted(
+            {run.record.provenance.get("processes", 1) for run in self.runs if run.record.steps} - {1}
+        )
+        marks += [f"batches split over {' or '.join(map(str, counts))} processes"] if counts else []
+        return ["flip averaging", *marks] if self.condition in MIRRORED else marks
 
     @cached_property
     def cost(self) -> Cost:
         """The mean over the runs that measured it; 0 where none did."""
         means = _means([{name: value for name, value in run.record.cost if value} for run in self.runs])
-        counts = {name: round(means.get(name, 0)) for name in ("parameters", "flops")}
-        return Cost.model_validate(means | counts)
+        return Cost(
+            parameters=round(means.get("parameters", 0)),
+            flops=round(means.get("flops", 0)) * (2 if self.condition in MIRRORED else 1),
+            train_seconds=means.get("train_seconds", 0),
+        )
 
     @cached_property
     def attribute_accuracy(self) -> dict[str, float]:
@@ -88,17 +110,34 @@ class Row:
 class Table:
     """Rows that may be ranked together: the same data, trials, scale, budget and condition."""
 
-    entry: Entry  # of one row: its suite, table, dataset, root, split, scale, steps and note hold for all
+    spec: TableSpec
+    variant: str  # what tells it from a table with the same title
     condition: Condition
+    steps: int | None  # None where rows follow their published recipes
     trials: tuple[int, ...]
     protocols: list[str]
-    rows: list[Row]
-    baseline: Row | None = None  # None where it has no score to compare with
+    rows: list[Row]  # those that are shown
+    scored: list[Row]  # all that have a score, shown or not
+    baseline: Row | None = None  # None where there is no score to compare with
+
+    @property
+    def ranks(self) -> bool:
+        """Whether its rows compete. Flip averaging would help the rows that lack it too."""
+        return self.condition not in MIRRORED
 
     def best(self, protocol: str, metric: str) -> float | None:
         """The highest mean, if at least two rows compete."""
-        means = [row.scores[protocol][metric].mean for row in self.rows if protocol in row.scores]
-        return max(means) if len(means) > 1 else None
+        rivals = [row for row in self.scored if protocol in row.scores and not row.same_as and self.ranks]
+        return max(row.scores[protocol][metric].mean for row in rivals) if len(rivals) > 1 else None
+
+    @cached_property
+    def sizes(self) -> dict[str, Size]:
+        """Of each protocol that has a score."""
+        if not self.scored:
+            return {}
+        row = max(self.scored, key=lambda row: bool(row.runs[0].record.sizes))
+        trials = [stored_sizes(run.folder, run.record) for run in row.seeds[0]]
+        return {name: mean_size([each[name] for each in trials if name in each]) for name in trials[0]}
 
 
 def _means(values: list[dict[str, float]]) -> dict[str, float]:

@@ -15,12 +15,13 @@ from reid_bench.contracts import Split, UserError
 from reid_bench.engine.allocator import keeping_memory
 from reid_bench.engine.curves import Diverged
 from reid_bench.engine.hardware import Hardware
-from reid_bench.engine.run import Run, carry_out
+from reid_bench.engine.run import Run, carry_out, score_again
 from reid_bench.engine.team import Team
+from reid_bench.engine.weights import weights_fault
 from reid_bench.progress import log
-from reid_bench.results.records import LOG, RECORD, write_record
-from reid_bench.storage import CannotWrite, writing
-from reid_bench.suites.outcomes import is_done, outcome
+from reid_bench.results.records import LOCK, LOG, RECORD, write_record
+from reid_bench.storage import CannotWrite, partial_files, writing
+from reid_bench.suites.outcomes import is_done, is_trained, outcome
 
 
 class DeviceLost(UserError):
@@ -37,8 +38,10 @@ def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait:
             return done
         if team.leads:
             with writing(folder):
-                for stale in (folder / RECORD, *folder.glob(".*.partial")):
+                for stale in partial_files(folder):
                     stale.unlink(missing_ok=True)
+                if not _has_scores(folder):  # a finished run's scores stand until new ones replace them
+                    (folder / RECORD).unlink(missing_ok=True)
                 stack.enter_context(_logging_to(folder / LOG))
         with keeping_memory():
             _try(run, split, folder, Hardware.choose(device, run.config.train.precision), team)
@@ -47,10 +50,16 @@ def attempt(run: Run, split: Split, out: Path, device: str, team: Team, *, wait:
     return True
 
 
+def _has_scores(folder: Path) -> bool:
+    record = outcome(folder)
+    return record is not None and record.status == "done"
+
+
 def _record_failure(run: Run, folder: Path, cause: str, details: str = "") -> None:
     with writing(folder / LOG), (folder / LOG).open("a", encoding="utf-8") as file:
         file.write(details)
-    write_record(folder, run.record(status="failed", error=cause))
+    if not _has_scores(folder):
+        write_record(folder, run.record(status="failed", error=cause))
     log.error("%s: failed: %s. See %s", run.label, cause.rstrip("."), folder / LOG)
 
 
@@ -64,7 +73,7 @@ def fail_unless_ended(run: Run, folder: Path, cause: str, details: str = "") -> 
 def _claim(stack: ExitStack, run: Run, folder: Path, wait: bool) -> bool:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock")
+        lock = FileLock(folder / LOCK)
         try:
             stack.enter_context(lock.acquire(blocking=False))
         except Timeout:
@@ -81,7 +90,13 @@ def _try(run: Run, split: Split, folder: Path, hardware: Hardware, team: Team) -
     try:
         if hardware.device.type == "cuda":
             torch.cuda.set_device(hardware.device)
-        carry_out(run, split, folder, hardware, team)
+        if team.from_leader(is_trained(folder)):
+            log.info("%s: scoring its stored weights", run.label)
+            team.led(lambda: score_again(run, split, folder, hardware))
+        else:
+            if _has_scores(folder):
+                log.warning("%s: %s, so it is trained again.", run.label, weights_fault(folder).rstrip("."))
+            carry_out(run, split, folder, hardware, team)
     except CannotWrite:
         raise
     except Exception as error:

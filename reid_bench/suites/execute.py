@@ -10,11 +10,10 @@ from reid_bench.engine.interrupts import interrupt, on_stop_signal
 from reid_bench.engine.run import Run
 from reid_bench.engine.team import Team, join_team, launched_in_team, own_device
 from reid_bench.progress import log
-from reid_bench.results.index import update_index
 from reid_bench.suites.attempt import DeviceLost, attempt
 from reid_bench.suites.cluster import run_on_cluster
 from reid_bench.suites.plan import Plan
-from reid_bench.suites.task import Task
+from reid_bench.suites.task import Task, refuse_changed
 from reid_bench.suites.workers import run_in_workers, worker_devices
 
 Executor = Literal["local", "slurm"]
@@ -37,8 +36,6 @@ def team_for(device: str, jobs: int, executor: Executor) -> Team:
 def execute(
     plan: Plan, device: str, jobs: int, executor: Executor, slurm: Mapping[str, Any], team: Team
 ) -> None:
-    if team.leads:
-        update_index(plan.out, plan.entries)
     pending = [plan.runs[name] for name in team.from_leader([run.id for run in plan.pending()])]
     log.info("%d runs: %d done, %d to do", len(plan.runs), len(plan.runs) - len(pending), len(pending))
     if not pending:
@@ -60,6 +57,7 @@ def _run_here(plan: Plan, tasks: list[Task], device: str, team: Team) -> None:
     queue = [(task, False) for task in tasks]  # with whether to wait for it
     while queue:
         task, wait = queue.pop(0)
+        refuse_changed(task.run, plan.splits[task.run.trial])
         try:
             if not attempt(task.run, plan.splits[task.run.trial], plan.out, device, team, wait=wait):
                 queue.append((task, True))  # another process holds it: leave it to the end

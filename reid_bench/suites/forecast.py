@@ -1,14 +1,16 @@
 """What `--dry-run` prints: the runs, which are done, and about how long the rest will take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prettytable import PrettyTable
 
+from reid_bench.contracts import UserError
+from reid_bench.data.survey import open_all
 from reid_bench.engine.checkpoints import saved_step
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.supply import training_steps
-from reid_bench.progress import log, progress
-from reid_bench.suites.outcomes import outcome
+from reid_bench.progress import progress
+from reid_bench.suites.outcomes import is_done, is_trained, outcome
 from reid_bench.suites.plan import Plan
 from reid_bench.suites.preflight import estimate_seconds
 
@@ -17,7 +19,7 @@ from reid_bench.suites.preflight import estimate_seconds
 class Planned:
     table: str
     row: str
-    state: str  # done, to do, failed, at step N, same as ROW, or skipped
+    state: str  # done, to do, to score, failed, at step N, same as ROW, or skipped
     run: str = ""
     seed: int | None = None
     trial: int | None = None
@@ -47,37 +49,54 @@ class Forecast:
 
 
 def forecast(plan: Plan, device: str) -> Forecast:
-    planned, first_row = [], dict[str, str]()
-    with progress("timing a few steps of each row", len(plan.entries)) as advance:
-        for entry in plan.entries:
-            if entry.skipped:
-                planned.append(Planned(entry.table, entry.row, "skipped"))
+    planned, first_row, faults = [], dict[str, str](), _unreadable_files(plan)
+    with progress("timing a few steps of each row", len(plan.rows)) as advance:
+        for row in plan.rows:
+            if row.skipped:
+                planned.append(Planned(row.table, row.label, "skipped"))
             whole: float | None = None
-            for run in (plan.runs[reference.folder] for reference in entry.runs):
-                split, record = plan.splits[run.trial], outcome(plan.out / run.id)
+            for run in row.runs:
+                split, folder = plan.splits[run.trial], plan.out / run.id
                 steps, seconds = training_steps(run.config, split), 0.0
-                if record and record.status == "done":
-                    state = "done"
+                if is_trained(folder):
+                    state = "done" if is_done(folder) else "to score"
                 elif run.id in first_row:
                     state = f"same as {first_row[run.id]}"
                 else:
-                    step = saved_step(plan.out / run.id)
-                    state = "failed" if record else f"at step {step}" if step else "to do"
+                    step, record = saved_step(folder), outcome(folder)
+                    failed = record is not None and record.status == "failed"
+                    state = "failed" if failed else f"at step {step}" if step else "to do"
                     if whole is None:
                         hardware = Hardware.choose(device, run.config.train.precision)
                         try:
                             whole = estimate_seconds(run.config, split, hardware)
                         except Exception as error:
-                            log.warning("row '%s' will fail: %s: %s", entry.row, type(error).__name__, error)
+                            faults.append(f"row '{row.label}' would fail: {type(error).__name__}: {error}")
                             whole = 0.0
                     seconds = whole * (1 - step / max(1, steps))
-                first_row.setdefault(run.id, entry.row)
+                first_row.setdefault(run.id, row.label)
                 planned.append(
-                    Planned(entry.table, entry.row, state, run.id, run.seed, run.trial, steps, seconds)
+                    Planned(row.table, row.label, state, run.id, run.seed, run.trial, steps, seconds)
                 )
             advance(1)
-    skips = [f"{entry.row} is skipped. {entry.skipped}" for entry in plan.entries if entry.skipped]
+    if faults:
+        raise UserError("\n".join(faults))
+    skips = [f"{row.label} is skipped. {row.skipped}" for row in plan.rows if row.skipped]
     return Forecast(planned, Hardware.choose(device).name(), skips)
+
+
+def _unreadable_files(plan: Plan) -> list[str]:
+    """Opens every image, and every mask, that a run which is still to do would read."""
+    pending = plan.pending()
+    needs = {need for run in pending for need in run.config.needs()}
+    splits = [plan.splits[trial] for trial in {run.trial for run in pending}] if "images" in needs else []
+    samples = {sample.path: sample for split in splits for sample in split.train + split.test}
+    wanted = [sample if "masks" in needs else replace(sample, mask=None) for sample in samples.values()]
+    opened = open_all(splits[0].root, wanted) if wanted else {}
+    faults = [fault for each in opened.values() for fault in each.faults]
+    return (
+        faults if len(faults) <= 3 else [*faults[:3], f"and {len(faults) - 3:,} more, which `check` lists."]
+    )
 
 
 def _duration(seconds: float) -> str:

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from reid_bench.results.records import DamagedRecord, Record, read_record
+from reid_bench.engine.weights import weights_fault
+from reid_bench.results.queries import QUERIES
+from reid_bench.results.records import FEATURES, PICTURES, UNMIRRORED, DamagedRecord, Record, read_record
 
 
 def outcome(folder: Path) -> Record | None:
@@ -13,6 +15,17 @@ def outcome(folder: Path) -> Record | None:
         return None
 
 
-def is_done(folder: Path) -> bool:
+def is_trained(folder: Path) -> bool:
+    """Whether the run has finished, and its weights are whole."""
     record = outcome(folder)
-    return record is not None and record.status == "done"
+    return record is not None and record.status == "done" and not weights_fault(folder)
+
+
+def is_done(folder: Path) -> bool:
+    """Whether it is trained, with all its scores and features."""
+    if not is_trained(folder) or (record := outcome(folder)) is None:
+        return False
+    files = [FEATURES, QUERIES, UNMIRRORED] if record.flips else [FEATURES, QUERIES]
+    if record.format > 1:
+        files.append(PICTURES)
+    return all((folder / name).exists() for name in files)

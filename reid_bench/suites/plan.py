@@ -1,38 +1,41 @@
 """From a user's request to the runs that it needs, with every mistake found before any training."""
 
-from collections.abc import Sequence
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from reid_bench.config.pins import engine_identity
 from reid_bench.config.sections import Config
-from reid_bench.contracts import DataSpec, Split, Unavailable, UserError
+from reid_bench.config.source import source_digest
+from reid_bench.contracts import Split, Unavailable, UserError
 from reid_bench.data.fingerprint import fingerprint
+from reid_bench.data.names import require_utf8
 from reid_bench.data.splits import load_split, open_dataset
-from reid_bench.engine.identity import run_id, setup_digest
+from reid_bench.engine.identity import format1_setup_digest, run_id, setup_digest
 from reid_bench.engine.lineage import trained_before
 from reid_bench.engine.run import Run
 from reid_bench.engine.supply import check_supply, conditions, training_steps
 from reid_bench.registry import load_plugin
-from reid_bench.results.index import Entry, RunRef
+from reid_bench.results.index import RowSpec, TableData, TableSpec
+from reid_bench.results.labels import RunLabel
+from reid_bench.results.register import Registration
 from reid_bench.storage import digest
-from reid_bench.suites.files import locate, read_scale, read_suite
+from reid_bench.suites.files import built_in, locate, read_scale, read_suite
+from reid_bench.suites.known_runs import Key, KnownRuns
 from reid_bench.suites.outcomes import is_done
+from reid_bench.suites.overrides import command_of, named_files, overrides_of
 from reid_bench.suites.preflight import try_building
-from reid_bench.suites.rows import Row, configs, in_row, selected, suite_rows
+from reid_bench.suites.request import Request
+from reid_bench.suites.rows import Row, configs, in_row, selected, suite_rows, unselected_config
 
 
 @dataclass(frozen=True)
-class Request:
-    suite: str | Path
-    data: DataSpec
-    out: Path
-    scale: str | None = None
-    rows: Sequence[str] | None = None
-    seeds: Sequence[int] = (0,)
-    trials: Sequence[int] | None = None
-    changes: Sequence[tuple[str, Any]] = ()
-    plugins: Sequence[Path] = ()
+class PlannedRow:
+    table: str
+    label: str
+    runs: list[Run]
+    skipped: str = ""
 
 
 @dataclass
@@ -40,8 +43,9 @@ class Plan:
     out: Path
     plugins: list[Path]
     splits: dict[int, Split]  # by trial
-    entries: list[Entry] = field(default_factory=list)
-    runs: dict[str, Run] = field(default_factory=dict)  # by id: equal rows share their runs
+    registration: Registration
+    rows: list[PlannedRow] = field(default_factory=list)  # those that were selected
+    runs: dict[str, Run] = field(default_factory=dict)  # by folder: equal rows share their runs
 
     def pending(self) -> list[Run]:
         return [run for run in self.runs.values() if not is_done(self.out / run.id)]
@@ -51,76 +55,138 @@ def make_plan(request: Request) -> Plan:
     path, data = locate(request.suite, "suite"), request.data
     suite = read_suite(path)
     plugins = [*(path.parent / plugin for plugin in suite.plugins), *request.plugins]
+    for name in (
+        request.out.resolve(),
+        path,
+        *named_files(request),
+        *overrides_of(request).values(),
+        data.note,
+    ):
+        require_utf8(name, "the name")
     for plugin in plugins:
         load_plugin(plugin)
     dataset = open_dataset(data)
     scale_name = request.scale or dataset.default_scale
     scale = read_scale(locate(scale_name, "scale"))
-    rows = selected(suite_rows(suite, path.parent, scale_name, scale, data.name), request.rows)
-    resolved = configs(rows, request.changes, scale)
+    rows = suite_rows(suite, path.parent, scale_name, scale, data.name)
+    wanted = selected(rows, request.rows)
+    resolved = dict(zip(wanted, configs(wanted, request.changes, scale), strict=True))
+    # The other rows are part of the table too, which takes in any runs that they have.
+    others = {row: unselected_config(row, request.changes, scale) for row in rows if row not in resolved}
+    resolved = {row: config for row in rows if (config := resolved.get(row) or others[row])}
 
     splits = {trial: load_split(data, trial) for trial in request.trials or dataset.trials}
     prints = {trial: fingerprint(split) for trial, split in splits.items()}
-    first = splits.get(dataset.trials[0]) or load_split(data)  # stands for the dataset in the index
+    first = splits.get(dataset.trials[0]) or load_split(data)
     first_print = prints.get(dataset.trials[0]) or fingerprint(first)
-    plan = Plan(request.out, [plugin.expanduser().resolve() for plugin in plugins], splits)
-    budgets = [_budget(row, config, first) for row, config in zip(rows, resolved, strict=True)]
-
-    for row, config, budget in zip(rows, resolved, budgets, strict=True):
-        if not _trains(config):  # it stands beside the trained rows of its table
-            beside = zip(rows, resolved, budgets, strict=True)
-            budget = next((b for other, c, b in beside if other.table == row.table and _trains(c)), budget)
-        entry = Entry.on(
-            data,
-            first,
+    tables = {
+        name: TableSpec(
             suite=path.stem,
-            table=row.table,
-            row=row.label,
-            position=row.position,
-            baseline=row.baseline,
-            sweep=row.sweep,
-            fingerprint=first_print,
-            trials=len(dataset.trials),
+            name=name,
+            data=TableData.of(data, first, first_print, prints, len(dataset.trials)),
             scale=scale_name,
-            steps=budget,
-            conditions=conditions(config),
+            overrides=overrides_of(request),
+            rows=[],
+            suite_file="" if path in built_in("").values() else str(path),
+            other_files=named_files(request),
+            out=str(request.out.resolve()),
+            version=digest(
+                [
+                    (x.label, x.baseline, json.dumps(x.raw, default=str, sort_keys=True))
+                    for x in rows
+                    if x.table == name
+                ]
+            ),
         )
-        try:
+        for name in suite.tables
+    }
+    registration = Registration(list(tables.values()))
+    plan = Plan(request.out, [plugin.expanduser().resolve() for plugin in plugins], splits, registration)
+    planner, budgets = _RowPlanner(request, plan, KnownRuns(request.out)), _budgets(resolved, first)
+    for row in rows:
+        table, spec = tables[row.table], RowSpec(label=row.label, sweep=row.sweep, steps=budgets.get(row))
+        table.rows.append(spec)
+        table.baseline = row.baseline
+        if row not in others:
             with in_row(row.label):
-                runs = _runs(row, config, request, plan, prints, len(dataset.trials) > 1)
-                entry.setup = digest([setup_digest(config), first_print])
-        except Unavailable as reason:
-            entry.skipped = str(reason)
-        else:
-            entry.runs = [RunRef(seed=run.seed, trial=run.trial, folder=run.id) for run in runs]
-            plan.runs |= {run.id: run for run in runs if run.id not in plan.runs}
-        plan.entries.append(entry)
+                planner.select(table, spec, resolved[row])
+        elif row in resolved:
+            with suppress(UserError):
+                planner.define(table, spec, resolved[row], [])
     return plan
 
 
-def _trains(config: Config) -> bool:
-    return bool(config.losses) and not (config.train.start_from and config.train.steps == 0)
+def _budgets(resolved: dict[Row, Config], split: Split) -> dict[Row, int | None]:
+    """Each row's steps: None where a table compares published recipes, whose lengths differ."""
+    own = {
+        row: None if row.mixed and config.train.steps is None else training_steps(config, split)
+        for row, config in resolved.items()
+    }
+    trained = [
+        row for row, x in resolved.items() if x.losses and not (x.train.start_from and x.train.steps == 0)
+    ]
+    # A row that trains nothing stands beside the trained rows of its table.
+    beside = {row.table: own[row] for row in reversed(trained)}
+    return {row: steps if row in trained else beside.get(row.table, steps) for row, steps in own.items()}
 
 
-def _budget(row: Row, config: Config, split: Split) -> int | None:
-    """None where a table compares published recipes, whose lengths differ."""
-    return None if row.mixed and config.train.steps is None else training_steps(config, split)
+@dataclass
+class _RowPlanner:
+    request: Request
+    plan: Plan
+    known: KnownRuns
 
+    def define(self, table: TableSpec, row: RowSpec, config: Config, asked: list[Key]) -> dict[Key, str]:
+        """Fills in the row's setup, and returns the folder of each run that it has or is `asked` for."""
+        row.conditions = conditions(config)
+        setup = setup_digest(config)
+        table.code["engine"] = engine_identity()
+        table.code |= {
+            f"{place.partition('.')[0]} {x.__name__}": source_digest(x)
+            for place, x in config.classes().items()
+        }
+        row.setup, digests = digest([setup, table.data.fingerprint]), [setup]
+        if self.known.has_format1 and (former := format1_setup_digest(config)) not in (None, setup):
+            self.plan.registration.renamed[digest([former, table.data.fingerprint])] = row.setup
+            digests.append(former)
+        folders = self.known.labelled(row.setup)
+        for key, folder in self.known.by_id(digests, asked):
+            if key[0] == table.data.by_trial.get(key[2]):
+                self._label(table, row, config, key, folder)
+                folders.setdefault(key, folder)
+        return {key: run_id(setup, *key) for key in asked} | folders
 
-def _runs(
-    row: Row, config: Config, request: Request, plan: Plan, prints: dict[int, str], trials: bool
-) -> list[Run]:
-    data = request.data
-    if config.train.validate_every and data.split != "val":
-        raise UserError("train.validate_every would show test scores during training. Add --split val.")
-    setup, runs = setup_digest(config), []
-    for trial, split in plan.splits.items():
-        check_supply(config, split)
-        trained_before(config, data, split)
-        for seed in request.seeds:
-            label = f"{row.label}, seed {seed}" + f", trial {trial}" * trials
-            name = run_id(setup, prints[trial], seed, trial)
-            runs.append(Run(name, label, config, data, prints[trial], seed, trial))
-    if not all(run.id in plan.runs or is_done(plan.out / run.id) for run in runs):
-        try_building(config, next(iter(plan.splits.values())))
-    return runs
+    def select(self, table: TableSpec, row: RowSpec, config: Config) -> None:
+        """Adds the row's runs to the plan, or else the reason why the dataset cannot serve it."""
+        request, plan, runs = self.request, self.plan, []
+        asked = [(data, seed, trial) for trial, data in table.data.by_trial.items() for seed in request.seeds]
+        try:
+            if config.train.validate_every and request.data.split != "val":
+                raise UserError(
+                    "train.validate_every would show test scores during training. Add --split val."
+                )
+            folders = self.define(table, row, config, asked)
+            for split in plan.splits.values():
+                check_supply(config, split)
+                trained_before(config, request.data, split)
+            if not all(folders[key] in plan.runs or is_done(plan.out / folders[key]) for key in asked):
+                try_building(config, next(iter(plan.splits.values())))
+        except Unavailable as reason:
+            row.skipped = str(reason)
+        else:
+            setup = setup_digest(config)
+            for key in asked:
+                name = f"{row.label}, seed {key[1]}" + (f", trial {key[2]}" if table.data.trials > 1 else "")
+                run = Run(folders[key], name, config, request.data, *key, setup)
+                runs.append(plan.runs.setdefault(run.id, run))
+                self._label(table, row, config, key, run.id)
+            row.asked = sorted((seed, trial) for _, seed, trial in asked)
+        plan.rows.append(PlannedRow(table.name, row.label, runs, row.skipped))
+
+    def _label(self, table: TableSpec, row: RowSpec, config: Config, key: Key, folder: str) -> None:
+        _, seed, trial = key
+        command = command_of(self.request, row.label, seed, trial if table.data.trials > 1 else None)
+        label = RunLabel.of(
+            table, row.label, (seed, trial), command=command, config=config.model_dump(mode="json")
+        )
+        self.plan.registration.labels.setdefault(folder, label)

@@ -38,6 +38,7 @@ def try_building(config: Config, split: Split) -> None:
 def estimate_seconds(config: Config, split: Split, hardware: Hardware) -> float:
     """Times two steps and a few embeddings, on noise. Leaves out decoding, contours and ranking."""
     trainer = Trainer(config, split, 0, hardware)
+    build_part(config, "contour", trainer.context)
     rng = np.random.default_rng(0)
 
     def noise(channels: int) -> Read:
@@ -55,11 +56,11 @@ def estimate_seconds(config: Config, split: Split, hardware: Hardware) -> float:
             trainer.advance(feed)
             hardware.wait()
             per_step = time.monotonic() - started
-    encoder = Encoder(trainer.model, config)
+    encoder = Encoder(trainer.model, config.without_flip())
     positions = np.zeros(32 if hardware.device.type == "cpu" else 512, np.intp)
     for _ in range(2):
         started = time.monotonic()
         embed(encoder, feed, hardware, positions)
         per_image = (time.monotonic() - started) / len(positions)
-    passes = len(set(conditions(config)) - {"reranked"})
+    passes = len(set(conditions(config.without_flip())) - {"reranked"}) * (3 if config.test.flip else 1)
     return per_step * trainer.steps + per_image * len(split.test) * passes

@@ -18,7 +18,7 @@ from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, bu
 from reid_bench.suites.inherit import only_scores, with_start
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     table: str
     label: str
@@ -26,7 +26,6 @@ class Row:
     control: bool
     mixed: bool  # its table compares several methods
     sweep: Sweep | None = None
-    position: int = 0
     baseline: str = ""
     stated: tuple[str, ...] = ()  # the keys that its table and the row itself change
 
@@ -52,7 +51,7 @@ def suite_rows(suite: SuiteFile, folder: Path, scale_name: str, scale: ScaleFile
         baseline = table.baseline or labels[0]
         if baseline not in labels:
             raise UserError(f"table '{name}': baseline: no row '{baseline}'. {suggestion(baseline, labels)}")
-        rows += [replace(row, position=place, baseline=baseline) for place, row in enumerate(found)]
+        rows += [replace(row, baseline=baseline) for row in found]
     return rows
 
 
@@ -109,15 +108,8 @@ def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], scale: ScaleFil
     for key, value in changes:
         fitting = [index for index in open_rows if fits(raws[index], key, value)] or open_rows
         for index in fitting:
-            if key == "train.steps" and only_scores(rows[index].raw):
-                continue
             with in_row(rows[index].label):
-                sweep = rows[index].sweep
-                if sweep and f"{sweep.key}.".startswith(f"{key.removesuffix('.type')}."):
-                    raise UserError(
-                        f"--set {key} would undo its sweep of {sweep.key}. Leave it out with --rows."
-                    )
-                raws[index] = changed(raws[index], {key: value})
+                raws[index] = _overridden(rows[index], raws[index], key, value)
         if left := [rows[index].label for index in open_rows if index not in fitting]:
             log.warning(
                 "--set %s leaves these rows as they are, since they lack it: %s", key, ", ".join(left)
@@ -125,9 +117,32 @@ def configs(rows: list[Row], changes: Sequence[tuple[str, Any]], scale: ScaleFil
     resolved = []
     for row, raw in zip(rows, raws, strict=True):
         with in_row(row.label):
-            raw, defaults = with_start(raw, scale.parts, [*row.stated, *dict(changes)])
-            resolved.append(resolve(_with_backbone_defaults(raw, scale), defaults))
+            resolved.append(_resolved(row, raw, changes, scale))
     return resolved
+
+
+def unselected_config(row: Row, changes: Sequence[tuple[str, Any]], scale: ScaleFile) -> Config | None:
+    """The config that `configs` would give the row. None if it has a mistake, which is not this command's."""
+    raw = row.raw
+    try:
+        for key, value in () if row.control else changes:
+            raw = _overridden(row, raw, key, value) if fits(raw, key, value) else raw
+        return _resolved(row, raw, changes, scale)
+    except UserError:
+        return None
+
+
+def _overridden(row: Row, raw: Raw, key: str, value: Any) -> Raw:
+    if key == "train.steps" and only_scores(row.raw):
+        return raw
+    if row.sweep and f"{row.sweep.key}.".startswith(f"{key.removesuffix('.type')}."):
+        raise UserError(f"--set {key} would undo its sweep of {row.sweep.key}. Leave it out with --rows.")
+    return changed(raw, {key: value})
+
+
+def _resolved(row: Row, raw: Raw, changes: Sequence[tuple[str, Any]], scale: ScaleFile) -> Config:
+    raw, defaults = with_start(raw, scale.parts, [*row.stated, *dict(changes)])
+    return resolve(_with_backbone_defaults(raw, scale), defaults)
 
 
 def _with_backbone_defaults(raw: Raw, scale: ScaleFile) -> Raw:

@@ -4,10 +4,10 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from reid_bench.contracts import UserError
+from reid_bench.contracts import Split, UserError
 from reid_bench.data.fingerprint import fingerprint
 from reid_bench.data.splits import load_split
-from reid_bench.engine.identity import run_id, setup_digest
+from reid_bench.engine.identity import setup_digest
 from reid_bench.engine.run import Run
 from reid_bench.engine.team import Team
 from reid_bench.progress import log
@@ -29,8 +29,14 @@ class Task:
         log.setLevel(logging.ERROR)  # the dataset's warnings were given when the runs were planned
         split = load_split(run.data, run.trial)
         log.setLevel(logging.INFO)
-        if run_id(setup_digest(run.config), fingerprint(split), run.seed, run.trial) != run.id:
-            raise UserError(
-                f"{run.label}: a plugin or the data changed while it was queued. Run the command again."
-            )
+        refuse_changed(run, split)
         return attempt(run, split, self.out, device, Team(), wait=wait)
+
+
+def refuse_changed(run: Run, split: Split) -> None:
+    """A run that waits for others must still be the one that its id was made for."""
+    if (setup_digest(run.config), fingerprint(split)) != (run.setup, run.fingerprint):
+        raise UserError(
+            f"{run.label}: its code, a file that it reads or the data changed while it was queued. "
+            "Run the command again."
+        )

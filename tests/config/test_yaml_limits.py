@@ -3,7 +3,7 @@ import yaml
 
 from reid_bench.config.changes import parse_change
 from reid_bench.contracts import UserError
-from reid_bench.yamlfile import parse_yaml, read_yaml
+from reid_bench.yamlfile import parse_yaml, read_yaml, yaml_text
 
 
 def chain(first, link, length):
@@ -56,3 +56,8 @@ def test_ordinary_anchors_and_merges_are_read_as_pyyaml_reads_them():
 def test_a_stray_character_is_named_with_its_remedy(text, remedy):
     with pytest.raises(UserError, match=rf"file, line \d.*{remedy}"):
         parse_yaml(text, "file")
+
+
+def test_written_yaml_is_read_back_as_it_was():
+    values = {"name": "1e3", "rate": 1e-5, "code": "007", "word": "no", "size": [48, 32]}
+    assert parse_yaml(yaml_text(values), "") == values

@@ -45,7 +45,7 @@ def test_embed_then_score_gives_the_leaderboard_again(site, cli, tmp_path, label
     scored = cli(
         "score", tmp_path / "f.npz", "--dataset", "manifest", "--root", site.root, "--format", "json"
     )
-    condition = "oracle-attributes" if label == "oracle" else "plain"
+    condition = {"oracle": "oracle-attributes", "daemcl": "mirrored"}.get(label, "plain")
     rows = [row for row in site.rows if (row["row"], row["condition"]) == (label, condition)]
     assert json.loads(scored.out) == {row["protocol"]: {key: row[key] for key in METRICS} for row in rows}
     new, own = read_features(tmp_path / "f.npz"), read_features(site.run(label) / "features.npz")

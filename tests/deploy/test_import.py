@@ -153,8 +153,8 @@ def test_an_existing_folder_is_left_as_it_is(checkpoint):
 def test_another_program_s_index_is_left_as_it_is(checkpoint, tmp_path):
     (tmp_path / "index.json").write_text('{"mine": 1}')
     data = DataSpec("manifest", trees.manifest(tmp_path / "data"))
-    with pytest.raises(UserError, match="another program's"):
-        api.import_checkpoint(checkpoint, "pmt", tmp_path / "run", data, changes=SMALL)
+    api.import_checkpoint(checkpoint, "pmt", tmp_path / "run", data, changes=SMALL)
+    assert api.leaderboard(tmp_path).rows()[0]["row"] == "run"
     assert (tmp_path / "index.json").read_text() == '{"mine": 1}'
 
 

@@ -14,7 +14,7 @@ from reid_bench import api
 from reid_bench.api import DataSpec, UserError
 from reid_bench.data.exposure import packed
 from reid_bench.data.fingerprint import file_digest
-from reid_bench.engine.lineage import PICTURES
+from reid_bench.results.records import PICTURES
 
 
 def train(data, out, start=None, **request):

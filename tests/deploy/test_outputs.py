@@ -50,7 +50,6 @@ def test_a_command_replaces_its_own_output_without_a_flag(command):
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("command", ["m.onnx", "s.png"], indirect=True)
 def test_force_replaces_a_file_of_the_user_s(command):
     path, run = command
     foreign(path)

@@ -7,6 +7,7 @@ import pytest
 import tiny
 import torch
 
+from reid_bench import api
 from reid_bench.contracts import DataSpec
 from reid_bench.data.splits import load_split
 from reid_bench.engine.embed import Encoder, embed
@@ -95,8 +96,6 @@ def test_the_control_breaks_ties_at_random_and_not_by_gallery_order(tmp_path):
     trees.write_lines(
         root / "attributes.csv", ["person,hat", *(f"p{n:02d},{int(n == 33)}" for n in range(1, 34))]
     )
-    from reid_bench import api
-
     rows = api.run(
         "ablation", DataSpec("manifest", root), rows=["Attributes only"], seeds=range(8), out=tmp_path / "r"
     )
@@ -107,6 +106,33 @@ def test_the_control_breaks_ties_at_random_and_not_by_gallery_order(tmp_path):
     assert row["mAP_sd"] > 0
 
 
-def test_flip_averaging_and_masks_are_marked(people, tmp_path):
-    folder = tiny.run_row("B+CEM", people, tmp_path, "test.flip=true", "contour=Masks")
-    assert tiny.record(folder)["marks"] == ["flip averaging", "dataset masks"]
+def test_masks_are_marked(people, tmp_path):
+    assert tiny.record(tiny.run_row("B+CEM", people, tmp_path, "contour=Masks"))["marks"] == ["dataset masks"]
+
+
+def test_flip_averaging_changes_neither_the_training_nor_the_plain_score(runs, people, tmp_path):
+    plain, flipped = runs["B+CGS+CEM"], tiny.run_row("B+CGS+CEM", people, tmp_path, "test.flip=true")
+    assert tiny.same_weights(plain, flipped)
+    scores = tiny.record(flipped)["scores"]
+    assert list(scores) == ["plain", "reranked", "mirrored", "mirrored-reranked"]
+    assert tiny.record(plain)["scores"].items() <= scores.items()
+    assert np.array_equal(np.load(flipped / "features-unmirrored.npz")["features"], features(plain))
+    assert not np.allclose(features(flipped), features(plain), atol=1e-4)
+    assert api.score(flipped / "features.npz", DataSpec("manifest", people)) == scores["mirrored"]
+    assert tiny.record(flipped)["cost"]["flops"] == tiny.record(plain)["cost"]["flops"]
+
+
+def test_collapsed_features_are_marked_in_the_table(plugin, people, tmp_path):
+    source = (
+        "from reid_bench import contracts, registry\n"
+        "@registry.NECKS.register_module()\n"
+        "class Constant(contracts.Neck):\n"
+        "    def forward(self, pooled, inputs):\n"
+        "        return pooled * 0 + 1\n"
+    )
+    tiny.run_row(
+        "B", people, tmp_path / "runs", "neck=Constant", "losses.barlow=null", plugins=plugin(source)
+    )
+    assert "collapsed visible and infrared features" in " ".join(
+        str(api.leaderboard(tmp_path / "runs")).split()
+    )

@@ -101,10 +101,13 @@ def test_the_colour_of_a_top_does_not_predict_its_infrared_brightness():
     assert abs(correlation[:2, 2:]).max() < 0.25
 
 
-def test_lost_files_are_drawn_again_and_the_others_are_left_alone(split, tmp_path):
+def test_lost_or_damaged_files_are_drawn_again_and_the_others_are_left_alone(split, tmp_path):
     again = load(tmp_path)
     (again.root / again.train[0].path).unlink()
     (again.root / again.test[0].mask).write_bytes(b"")
+    with (again.root / again.test[1].path).open("r+b") as damaged:
+        damaged.seek(700)
+        damaged.write(bytes(100))
     kept = again.root / again.train[1].path
     before = kept.stat().st_mtime_ns
     assert contents(load(tmp_path).root) == contents(split.root)

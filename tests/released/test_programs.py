@@ -87,7 +87,7 @@ def test_suites_and_leaderboards(shell):
 
 
 def test_from_cameras_to_a_search(shell):
-    shell(f"run --suite methods --rows CAJ {SITE} {RESNET}")
+    shell(f"run --suite methods --rows CAJ {SITE} {RESNET} --steps 30")  # so that BatchNorm has settled
     shutil.copytree(f"runs/{json.loads(shell('leaderboard runs --format json'))[0]['runs'][0]}", "model")
     shutil.copytree("site/images/cam1/p09", "day")
     shutil.copytree("site/images/cam2/p09", "night")

@@ -86,7 +86,13 @@ def test_the_same_command_trains_nothing_again_and_resumes_the_stopped_runs(then
     assert outcome.status == 0 and outcome.err.count("resuming at step 3 of 6") == 2
     after = stored_files()
     assert {file.parent for file in after if after[file] != before.get(file)} == {*stopped.values()}
-    assert scores(then["leaderboard"]) <= scores(api.leaderboard("runs").rows())
+    now = api.leaderboard("runs").rows()
+    assert scores(row for row in then["leaderboard"] if row["row"] != "Plugin") <= scores(now)
+    # That commit had dropped two of this row's seeds from its index.
+    plugin = next(row for row in now if row["row"] == "Plugin")
+    assert (plugin["seeds"], plugin["runs"][0]) == ([0, 1, 2], folder_of(then, "Plugin").name)
+    assert {row["title"] for row in now} == {"study / Study", "Imported checkpoints"}
+    assert {row["status"] for row in now} == {"done"}
     for label, folder in stopped.items():
         points = map(json.loads, (folder / "curves.jsonl").read_text().splitlines())
         losses = [point["loss/identity/identity"] for point in points]
@@ -98,3 +104,52 @@ def test_a_stored_run_is_fine_tuned(then):
     outcome = api.run("study.yaml", DATA, rows=["ResNet"], changes=changes, out="tuned", device="cpu")
     [old] = [row for row in then["leaderboard"] if row["row"] == "ResNet"][:1]
     assert outcome.leaderboard.rows()[0]["mAP"] == pytest.approx(old["mAP"], abs=1e-3)
+
+
+def test_runs_that_the_index_had_dropped_are_listed_by_their_row(then):
+    listed = [
+        (run["row"], run["seed"], run["status"], bool(run["used_by"])) for run in api.runs("runs").rows()
+    ]
+    dropped = [("Plugin", seed, "done", False) for seed in (0, 1, 2)]
+    stopped = [(label, 0, "unfinished", True) for label in then["undisturbed_losses"]]
+    assert sorted(listed) == sorted([*((label, 0, "done", True) for label in FINISHED), *stopped, *dropped])
+    assert "Finished runs that no table uses: 3" in str(api.leaderboard("runs"))
+
+
+def test_reading_changes_no_file(then):
+    def files():
+        return {file: file.read_bytes() for file in Path("runs").rglob("*") if file.is_file()}
+
+    before = files()
+    assert api.leaderboard("runs").rows() and api.runs("runs").rows() and api.prune("runs").rows()
+    assert files() == before
+
+
+def test_scores_with_flip_averaging_move_apart_and_tables_gain_their_sizes(then):
+    rows = api.leaderboard("runs").rows()
+    assert {row["condition"]: row["status"] for row in rows if row["row"] == "Flip"} == {
+        "plain": "unscored", "reranked": "unscored", "mirrored": "done", "mirrored-reranked": "done",
+    }  # fmt: skip
+    assert {(row["people"], row["queries"], row["gallery"]) for row in rows} == {(5, 10, 10)}
+    assert "differs from ResNet in backbone, head, optimizer.backbone_lr_scale." in " ".join(
+        str(api.leaderboard("runs")).split()
+    )
+
+
+def test_a_debug_run_migrates_the_index_and_displaces_nothing(then):
+    api.run("study.yaml", DATA, rows=["ResNet"], steps=1, device="cpu")
+    assert json.loads(Path("runs/index.json").read_text())["format"] == 2
+    for _ in range(2):
+        stored = [row for row in api.leaderboard("runs").rows() if not row["overrides"]]
+        assert scores(stored) == scores(then["leaderboard"])
+        Path("runs/index.json").unlink(missing_ok=True)
+
+
+def test_repeating_an_import_keeps_its_one_row(then):
+    changes = ["backbone.model=test_vit", "backbone.depth=1", "image_size=[40,28]"]
+    options = {"changes": changes, "trained_on_dataset": True, "device": "cpu", "precision": "fp32"}
+    api.import_checkpoint("best.pth", "pmt", "runs/old", DATA, **options)
+    rows = api.leaderboard("runs", tables="Imported checkpoints").rows()
+    old = [row["mAP"] for row in then["leaderboard"] if row["row"] == "old"]
+    assert [row["row"] for row in rows] == ["old"] * 4
+    assert [row["mAP"] for row in rows] == pytest.approx(old, abs=1e-3)

@@ -34,8 +34,8 @@ def test_a_cmc_curve_is_the_mean_over_seeds(tmp_path):
 
 
 def test_a_whisker_is_the_leaderboards_interval_around_the_bars_end(tmp_path):
-    fake_row(tmp_path, "Base", ap=0.4)
-    fake_row(tmp_path, "Mine", ap=0.6, position=1)
+    fake_row(tmp_path, "Base", ap=0.4, seeds=(0, 1))
+    fake_row(tmp_path, "Mine", ap=0.6, seeds=(0, 1))
     table = table_of(tmp_path)
     base, mine = (row.scores[PROTOCOL]["mAP"].mean for row in table.rows)
     margin = table.rows[1].changes[PROTOCOL]["mAP"].margin
@@ -45,10 +45,18 @@ def test_a_whisker_is_the_leaderboards_interval_around_the_bars_end(tmp_path):
     assert whisker == pytest.approx(np.array([[mine - margin, 1], [mine + margin, 1]]))
 
 
+def test_one_seed_draws_no_whisker_and_the_caption_says_why(tmp_path):
+    fake_row(tmp_path, "Base", ap=0.4, seeds=(0, 1))
+    fake_row(tmp_path, "Mine", ap=0.6)
+    drawing = bars.draw(table_of(tmp_path), [PROTOCOL])
+    assert not any(panel.collections for panel in drawing.figure.axes)
+    assert "another seed can reverse it" in drawing.caption and "whisker" not in drawing.caption
+
+
 def test_a_sweep_is_in_order_of_value_with_a_gap_for_a_failed_point(tmp_path):
-    for position, (value, status) in enumerate({64: "done", 8: "done", 16: "failed"}.items()):
+    for value, status in {64: "done", 8: "done", 16: "failed"}.items():
         point = {"sweep": Sweep(row="W", key="a.width", value=value), "record": {"status": status}}
-        fake_row(tmp_path, f"W {value}", ap=lambda *_, v=value: [v / 100] * 4, position=position, **point)
+        fake_row(tmp_path, f"W {value}", ap=lambda *_, v=value: [v / 100] * 4, **point)
     panel = sweeps.draw(table_of(tmp_path), [PROTOCOL], "a.width").figure.axes[1]
     assert [label.get_text() for label in panel.get_xticklabels()] == ["8", "16", "64"]
     assert list(panel.lines[0].get_ydata()) == pytest.approx([8, np.nan, 64], nan_ok=True)
@@ -57,7 +65,7 @@ def test_a_sweep_is_in_order_of_value_with_a_gap_for_a_failed_point(tmp_path):
 @pytest.mark.parametrize("chart", [bars, cmc])
 def test_many_long_labels_stay_distinct_and_inside_the_figure(tmp_path, chart):
     for row in range(12):
-        fake_row(tmp_path, f"_{'Base+MODULE+' * 12}$x^{row}$", position=row)
+        fake_row(tmp_path, f"_{'Base+MODULE+' * 12}$x^{row}$")
     with styled():
         figure = chart.draw(table_of(tmp_path), [PROTOCOL]).figure
         FigureCanvasAgg(figure).draw()

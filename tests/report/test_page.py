@@ -19,10 +19,10 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-backgro
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     out = tmp_path_factory.mktemp("invented")
-    config = {"config": {"note": "</pre><script>alert(1)</script>"}}
-    for position, (row, ap) in enumerate({"Base": 0.4, HOSTILE: 0.09, MATHS: 0.8}.items()):
-        fake_row(out, row, ap=lambda *_, ap=ap: [ap] * 20, position=position, record=config)
-    fake_row(out, "Broken", position=3, record={"status": "failed", "error": "<i>out of memory"})
+    config = {"config": {"note": "</pre><script>alert(1)</script>"}, "steps": 0}
+    for row, ap in {"Base": 0.4, HOSTILE: 0.09, MATHS: 0.8}.items():
+        fake_row(out, row, ap=lambda *_, ap=ap: [ap] * 20, record=config)
+    fake_row(out, "Broken", record={"status": "failed", "error": "<i>out of memory"})
     return api.report(out, device="cpu")
 
 

@@ -60,7 +60,7 @@ def test_options_choose_tables_metrics_order_and_cost(cli, tmp_path):
     ]
     text = cli("leaderboard", tmp_path, *choice, "--changes", "none", "--sort", "map", "--cost").out
     rows = [line.replace("|", " ").replace("*", "").split() for line in text.splitlines() if "100.00" in line]
-    cost = ["11.20", "1.90", "410"]
+    cost = ["11.20", "1.90"]
     expected = {"Best": "37.50", "Middle": "25.00", "Base": "12.50"}
     assert rows == [[label, "100.00", inp, *cost] for label, inp in expected.items()]
 

@@ -81,8 +81,26 @@ def test_the_best_values_are_marked_ties_included(tmp_path):
 
 def test_only_a_change_within_noise_has_a_tilde(tmp_path):
     for label, ap in {"Base": [0.5, 0.5], "Noise": [0.49, 0.53], "Gain": [0.75, 0.75]}.items():
-        fake_row(tmp_path, label, ap=lambda *_, ap=ap: ap, protocols=["synthetic/one"])
+        fake_row(tmp_path, label, ap=lambda *_, ap=ap: ap, seeds=(0, 1), protocols=["synthetic/one"])
     assert re.findall(r"\+[\d.]+±[\d.]+~?", str(leaderboard(tmp_path))) == ["+1.0±25.4~", "+25.0±0.0"]
+
+
+@pytest.mark.parametrize("seeds", [(1, 1), (3, 1), (1, 3)])
+def test_one_seed_gives_a_change_but_no_interval_and_no_verdict_in_any_format(tmp_path, seeds):
+    for label, ap, count in zip(("Base", "Other"), ([0.25] * 9, [0.75] * 9), seeds, strict=True):
+        fake_row(tmp_path, label, ap=lambda *_, ap=ap: ap, seeds=range(count), protocols=["synthetic/one"])
+    board = leaderboard(tmp_path)
+    for format, cell in {
+        "table": r"\+50\.0( |\n)",
+        "markdown": r"\+50\.0 \|",
+        "latex": r"\$50\.0 [&\\]",
+    }.items():
+        text = " ".join(board.render(format).split())
+        assert re.search(cell, text) and "another seed can reverse it" in text
+        assert not re.search("~|sim|95", text)
+    for row in (board.rows()[-1], list(csv.DictReader(io.StringIO(board.render("csv"))))[-1]):
+        assert float(row["mAP_change"]) == 50
+        assert not any(row[key] for key in row if key.endswith(("_low", "_high", "_covers")))
 
 
 def test_labels_cannot_steer_a_terminal_or_break_its_columns(awkward):

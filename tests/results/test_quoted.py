@@ -42,7 +42,14 @@ def test_a_quoted_figure_stands_beside_its_own_condition_and_protocols(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "other", [{"dataset": "synthetic"}, {"dataset": "regdb"}, {"split": "val"}, {"table": "T"}]
+    "other",
+    [
+        {"dataset": "synthetic"},
+        {"dataset": "regdb"},
+        {"split": "val"},
+        {"table": "T"},
+        {"suite_file": "/mine/ablation.yaml"},
+    ],
 )
 def test_nothing_is_quoted_beside_other_data_or_another_table(tmp_path, other):
     fake_row(tmp_path, "B", **ROW | other)

@@ -42,10 +42,7 @@ def test_the_same_data_under_another_root_stays_one_table(tmp_path):
     fake_row(tmp_path, "Base", **REGDB)
     fake_row(tmp_path, "Other", **REGDB | {"root": "/elsewhere/regdb"})
     (table,) = leaderboard(tmp_path).tables
-    assert [(row.label, row.entry.root) for row in table.rows] == [
-        ("Base", "/elsewhere/regdb"),
-        ("Other", "/elsewhere/regdb"),
-    ]
+    assert ([row.label for row in table.rows], table.spec.data.root) == (["Base", "Other"], "/data/regdb")
 
 
 @pytest.mark.parametrize(
@@ -85,9 +82,7 @@ def test_the_oracle_table_stands_apart_and_has_no_change_column(tmp_path):
 def test_a_skipped_row_shows_its_remedy_once_and_under_each_of_its_conditions(tmp_path):
     both = ["plain", "reranked"]
     fake_row(tmp_path, "Base", conditions=both)
-    fake_row(
-        tmp_path, "Masks", skipped="no masks. Pass --masks.", conditions=both, fingerprint="", protocols=[]
-    )
+    fake_row(tmp_path, "Masks", skipped="no masks. Pass --masks.", conditions=both)
     rows = [each for each in leaderboard(tmp_path).rows() if each["row"] == "Masks"]
     assert [(each["condition"], each["status"], each["n"], each["mAP"]) for each in rows] == [
         (condition, "skipped", 0, None) for condition in both for _ in PROTOCOLS["synthetic"]
@@ -117,8 +112,7 @@ def test_a_table_of_nothing_but_a_skipped_row_prints(tmp_path, format):
 @pytest.mark.parametrize("seeds", [1, 3])
 def test_a_row_with_a_bad_run_is_never_done_and_the_rest_prints(tmp_path, harm, status, words, seeds):
     fake_row(tmp_path, "Base")
-    entry = fake_row(tmp_path, "Other", ap=lambda seed, _: [seed / 4] * 20, seeds=range(seeds))
-    folder = tmp_path / entry.runs[0].folder
+    folder, *_ = fake_row(tmp_path, "Other", ap=lambda seed, _: [seed / 4] * 20, seeds=range(seeds))
     harm(folder)
     rows = objects(tmp_path)
     assert rows["Base"]["status"] == "done"
@@ -134,10 +128,10 @@ def test_a_record_that_lacks_a_metric_is_named(tmp_path):
 
 
 def test_a_seed_that_lacks_a_trial_is_left_out(tmp_path):
-    entry = fake_row(
+    folders = fake_row(
         tmp_path, "Base", ap=lambda _, t: [t / 4] * 2, seeds=(0, 1), trial_numbers=(1, 2), **REGDB
     )
-    fail(tmp_path / entry.runs[1].folder)
+    fail(folders[1])
     row = objects(tmp_path)["Base"]
     assert (row["status"], row["seeds"], row["mAP"]) == ("partial", [1], 37.5)
     assert "seed 0 is left out, as it lacks trial 2" in row["reason"]
@@ -145,20 +139,20 @@ def test_a_seed_that_lacks_a_trial_is_left_out(tmp_path):
 
 def test_a_row_that_finished_fewer_trials_leaves_its_table(tmp_path):
     fake_row(tmp_path, "Base", trial_numbers=(1, 2), **REGDB)
-    fail(tmp_path / fake_row(tmp_path, "Other", trial_numbers=(1, 2), **REGDB).runs[0].folder)
+    fail(fake_row(tmp_path, "Other", trial_numbers=(1, 2), **REGDB)[0])
     assert [table.trials for table in leaderboard(tmp_path).tables] == [(1, 2), (2,)]
     assert "partial: seed 0, trial 1: the loss" in said(tmp_path)
 
 
 def test_runs_that_failed_alike_give_one_reason(tmp_path):
-    for run in fake_row(tmp_path, "Base", seeds=range(3)).runs:
-        fail(tmp_path / run.folder)
+    for folder in fake_row(tmp_path, "Base", seeds=range(3)):
+        fail(folder)
     assert said(tmp_path).count("NaN") == 1
 
 
 def test_damaged_query_scores_cost_only_the_interval(tmp_path):
-    fake_row(tmp_path, "Base", ap=lambda *_: [0.25] * 2)
-    path = tmp_path / fake_row(tmp_path, "Other", ap=lambda *_: [0.5] * 2).runs[0].folder / "queries.npz"
+    fake_row(tmp_path, "Base", ap=lambda *_: [0.25] * 2, seeds=(0, 1))
+    path = fake_row(tmp_path, "Other", ap=lambda *_: [0.5] * 2, seeds=(0, 1))[0] / "queries.npz"
     path.write_bytes(path.read_bytes()[:100])
     row = objects(tmp_path)["Other"]
     assert (row["mAP"], row["mAP_change"], row["mAP_change_low"]) == (50, 25, None)
@@ -179,11 +173,17 @@ def test_a_protocol_that_one_row_lacks_is_unscored(tmp_path):
 
 
 def test_marks_stand_on_their_row_or_in_the_title_if_all_share_them(tmp_path):
-    fake_row(tmp_path, "Base", record={"marks": ["flip averaging"]})
-    fake_row(tmp_path, "Other", record={"marks": ["flip averaging", "dataset masks"]})
+    fake_row(tmp_path, "Base", record={"marks": ["other weights"]})
+    fake_row(tmp_path, "Other", record={"marks": ["other weights", "dataset masks"]})
     (grid,) = leaderboard(tmp_path).grids()
-    assert grid.title.endswith("with flip averaging")
+    assert grid.title.endswith("with other weights")
     assert [line.notes for line in grid.lines] == [(), ("with dataset masks.",)]
+
+
+def test_a_row_that_was_trained_by_several_processes_is_marked(tmp_path):
+    fake_row(tmp_path, "Base", record={"provenance": {"processes": 1}})
+    fake_row(tmp_path, "Other", record={"provenance": {"processes": 4}})
+    assert [row["marks"] for row in objects(tmp_path).values()] == [["batches split over 4 processes"], []]
 
 
 def test_attribute_accuracy_is_a_table_of_means_over_runs(tmp_path):
@@ -192,15 +192,41 @@ def test_attribute_accuracy_is_a_table_of_means_over_runs(tmp_path):
     assert "backpack | 75.5" in said(tmp_path)
 
 
-def test_only_shows_the_rows_asked_for_with_their_change_from_the_baseline(tmp_path):
-    fake_row(tmp_path, "Base", ap=lambda *_: [0.25] * 2)
-    entry = fake_row(tmp_path, "Other", ap=lambda *_: [0.75] * 2)
+def test_rows_out_of_sight_still_count_as_the_baseline_and_the_best(tmp_path):
+    for label, ap in {"Base": 0.25, "Other": 0.45, "Best": 0.75}.items():
+        fake_row(tmp_path, label, ap=lambda *_, ap=ap: [ap] * 2)
     fake_row(tmp_path, "Third", table="Another")
-    rows = objects(tmp_path, only=[entry.key])
-    assert {label: row["mAP_change"] for label, row in rows.items()} == {"Other": 50}
+    only = {leaderboard(tmp_path).tables[0].spec.id: ["Other"]}
+    changes = {label: row["mAP_change"] for label, row in objects(tmp_path, only=only).items()}
+    assert changes == {"Other": pytest.approx(20)}
+    assert "*" not in said(tmp_path, only=only)
 
 
 def test_the_model_reaches_sweeps_and_run_folders(tmp_path):
-    entry = fake_row(tmp_path, "Width 8", sweep=Sweep(row="Width", key="fusion.width", value=8))
+    [folder] = fake_row(tmp_path, "Width 8", sweep=Sweep(row="Width", key="fusion.width", value=8))
     (row,) = leaderboard(tmp_path).tables[0].rows
-    assert (row.entry.sweep.value, row.runs[0].folder) == (8, tmp_path / entry.runs[0].folder)
+    assert (row.spec.sweep.value, row.runs[0].folder) == (8, folder)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+def test_each_table_says_what_it_scores(tmp_path, format):
+    fake_row(tmp_path, "Base", people=20)
+    assert "20 test people, 20 queries, 60 gallery images" in leaderboard(tmp_path).render(format)
+
+
+def test_mirrored_scores_have_no_best_and_no_change(tmp_path):
+    for label, ap in {"Base": 0.25, "Other": 0.75}.items():
+        fake_row(tmp_path, label, ap=ap, conditions=["plain", "mirrored"], seeds=(0, 1))
+    row = objects(tmp_path, conditions="mirrored")["Other"]
+    assert (row["mAP_change"], row["marks"], row["flops"]) == (None, ["flip averaging"], 3_800_000_000)
+    assert "*" not in said(tmp_path, conditions="mirrored")
+    assert objects(tmp_path, conditions="plain")["Other"]["marks"] == []
+
+
+def test_seeds_that_train_nothing_count_only_if_they_differ(tmp_path):
+    fake_row(tmp_path, "Same", ap=lambda *_: [0.5] * 2, seeds=range(3), record={"steps": 0})
+    fake_row(tmp_path, "Random ties", seeds=range(3), record={"steps": 0})
+    fake_row(tmp_path, "Stored", seeds=range(3), record={"steps": 0, "origin": "an earlier run"})
+    fake_row(tmp_path, "Trained", ap=lambda *_: [1.0] * 2, seeds=range(3))
+    counts = {label: row["n"] for label, row in objects(tmp_path).items()}
+    assert counts == {"Same": 1, "Random ties": 3, "Stored": 1, "Trained": 3}

@@ -1,5 +1,7 @@
 """One bad row does not sink a suite, wherever it runs."""
 
+from pathlib import Path
+
 import children
 import pytest
 import tiny
@@ -7,7 +9,7 @@ import tiny
 from reid_bench import api
 from reid_bench.config.changes import parse_change
 from reid_bench.contracts import DataSpec
-from reid_bench.results.index import update_index
+from reid_bench.results.register import register
 from reid_bench.suites.cluster import run_on_cluster
 from reid_bench.suites.plan import Request, make_plan
 from reid_bench.suites.task import Task
@@ -85,7 +87,7 @@ def test_a_job_array_trains_into_the_shared_folder(suite, people, tmp_path):
     plan = make_plan(
         Request(suite, DataSpec("manifest", people), tmp_path, rows=["R die", "R fine"], changes=changes)
     )
-    update_index(tmp_path, plan.entries)
+    register(tmp_path, plan.registration)
     run_on_cluster(
         [Task(run, tmp_path, tuple(plan.plugins)) for run in plan.pending()], "cpu", {}, cluster="local"
     )
@@ -144,3 +146,14 @@ def test_a_head_that_keeps_a_tensor_of_its_last_step_is_scored(plugin, people, t
     )
     folder = tiny.run_row("B", people, tmp_path, "head=Keeps", plugins=plugin(source))
     assert tiny.record(folder)["status"] == "done"
+
+
+def test_a_dry_run_finds_a_constructor_that_raises(cli, suite, people, tmp_path):
+    outcome = cli(*tiny.arguments(people, tmp_path, "R build,R fine"), "--suite", suite, "--dry-run")
+    assert outcome.status == 1 and "row 'R build' would fail: AssertionError: cannot be built" in outcome.err
+
+
+def test_a_dry_run_finds_a_truncated_image(study):
+    image = Path("site/images/cam2/p03/1.png")
+    image.write_bytes(image.read_bytes()[:200])
+    assert "p03/1.png: truncated" in study.run("--dry-run", status=1).err

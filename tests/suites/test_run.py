@@ -2,10 +2,12 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import tiny
 import trees
+from PIL import Image
 
 from reid_bench import api
 from reid_bench.contracts import DataSpec
@@ -125,3 +127,10 @@ def test_light_commands_import_no_torch(arguments):
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
     )
     assert done.stdout.splitlines()[-1] == "False"
+
+
+def test_blank_training_masks_are_said(study):
+    for mask in Path("site/masks/cam2").glob("p0[1-8]/*.png"):
+        Image.new("L", (16, 32)).save(mask)
+    said = study.run("--rows A --set fusion=Add --set contour=Masks").err
+    assert "0% of infrared images of the training set" in said and "of the test set" not in said

@@ -50,7 +50,7 @@ def _table(grid: Grid) -> str:
         spans.append(rf"\multicolumn{{{len(columns)}}}{{c}}{{{escape(heading)}}}")
         rules.append(rf"\cmidrule(lr){{{start}-{start + len(columns) - 1}}}" if heading else "")
         start += len(columns)
-    notes = " ".join(escape(note) for note in endnotes([grid], "Bold"))
+    notes = " ".join(escape(note) for note in (grid.sizes, *endnotes([grid], "Bold")) if note)
     lines = [
         r"\begin{table*}[tp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",

@@ -23,7 +23,7 @@ def render(grids: list[Grid]) -> str:
             *(_row(line, numbers) for line in grid.lines),
         ]
         table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        blocks += [f"### {escape(grid.title)}", f"Data: {escape(grid.context)}", table]
+        blocks += [f"### {escape(grid.title)}", escape(f"Data: {grid.context} {grid.sizes}"), table]
     blocks.append("\n".join(f"- {escape(note)}" for note in endnotes(grids, "Bold")))
     return "\n\n".join(filter(None, blocks))
 

@@ -21,15 +21,15 @@ class _Panel(NamedTuple):
     width: int
 
 
-def render(grids: list[Grid]) -> str:
+def render(grids: list[Grid], hints: list[str]) -> str:
     numbers = footnotes(grids)
     blocks, context = [], None
     for grid in grids:
         if grid.context != context:
             context = grid.context
             blocks.append(_wrap(f"== {context}"))
-        blocks.append(f"{_wrap(grid.title)}\n{_draw(grid, numbers)}")
-    blocks.append("\n".join(_wrap(note) for note in endnotes(grids, "*", hints=True)))
+        blocks.append("\n".join(filter(None, (_wrap(grid.title), _draw(grid, numbers), _wrap(grid.sizes)))))
+    blocks.append("\n".join(_wrap(note) for note in (*endnotes(grids, "*", hints=True), *hints)))
     return "\n\n".join(filter(None, blocks))
 
 

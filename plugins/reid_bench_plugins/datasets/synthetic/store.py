@@ -1,5 +1,6 @@
-"""Keeps the drawn files. One process draws at a time, and a file appears whole or not at all."""
+"""Keeps the drawn files. One process draws at a time, and a file that fails its checksum is drawn again."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from reid_bench.progress import progress
 from reid_bench.storage import writing
 from reid_bench_plugins.datasets.synthetic.shots import Shot
 
+CHECKSUMS = "checksums"  # a line for each file that has been drawn
+
 
 def draw_missing(root: Path, shots: Sequence[Shot]) -> None:
     with writing(root):
@@ -15,23 +18,40 @@ def draw_missing(root: Path, shots: Sequence[Shot]) -> None:
             return
         from reid_bench_plugins.datasets.synthetic.camera import encode, photograph
 
-        partial = root / ".drawing.partial"  # `atomic` would wait for the disk at each of thousands of files
+        # `atomic` would wait for the disk at each of thousands of files.
+        partial = root / ".drawing.00000000.partial"
         with exclusive(root):
-            missing = _missing(root, shots)
-            with progress("Drawing people", len(missing)) as advance:
+            missing, listed = _missing(root, shots), _listed(root)
+            with (
+                progress("Drawing people", len(missing)) as advance,
+                (root / CHECKSUMS).open("ab", 0) as checksums,
+            ):
                 for shot in missing:
                     for name, pixels in zip(shot.files, photograph(shot), strict=True):
                         file = root / name
                         file.parent.mkdir(parents=True, exist_ok=True)
-                        partial.write_bytes(encode(pixels, file.suffix))
+                        partial.write_bytes(content := encode(pixels, file.suffix))
                         partial.replace(file)
+                        if (line := _line(name, content)) not in listed:
+                            checksums.write(b"\n" + line)
                     advance(1)
 
 
 def _missing(root: Path, shots: Sequence[Shot]) -> list[Shot]:
-    return [shot for shot in shots if not all(_written(root / name) for name in shot.files)]
+    listed = _listed(root)
+    return [shot for shot in shots if any(_line(x, _content(root / x)) not in listed for x in shot.files)]
 
 
-def _written(file: Path) -> bool:
-    """A power cut can leave a new file empty."""
-    return file.is_file() and file.stat().st_size > 0
+def _listed(root: Path) -> set[bytes]:
+    return set(_content(root / CHECKSUMS).split(b"\n"))
+
+
+def _line(name: str, content: bytes) -> bytes:
+    return f"{zlib.crc32(content):08x} {name}".encode()
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        return b""

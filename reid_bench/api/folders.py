@@ -1,0 +1,29 @@
+"""The output folders that a command is given."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reid_bench.contracts.errors import UserError
+from reid_bench.progress import log
+from reid_bench.results.catalog import Catalog, read_catalog
+from reid_bench.results.stored_runs import read_run
+
+Folders = Path | str | Sequence[Path | str]  # one output folder, or several to join
+
+
+def paths_of(folders: Folders) -> list[Path]:
+    return [Path(each).expanduser() for each in ([folders] if isinstance(folders, Path | str) else folders)]
+
+
+def opened(folders: Folders) -> Catalog:
+    """Refuses a folder without runs or tables, so that a mistyped one is not silently left out."""
+    catalog = read_catalog(paths_of(folders))
+    for folder in catalog.folders:
+        if not (folder.runs or folder.tables or folder.retired):
+            remedy = "Name the folder given to `run --out`."
+            if read_run(folder.path, ""):
+                remedy = "It is a single run: name the folder above it."
+            raise UserError(folder.bad_index or f"{folder.path} holds no results. {remedy}")
+        if folder.bad_index:
+            log.warning(folder.bad_index)
+    return catalog

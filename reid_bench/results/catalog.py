@@ -1,0 +1,156 @@
+"""Joins output folders: which tables they hold together, and which runs each row takes in."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reid_bench.results.folder import OutputFolder, read_folder
+from reid_bench.results.imports import imported_tables
+from reid_bench.results.index import RowSpec, Slot, TableSpec
+from reid_bench.results.stored_runs import StoredRun
+
+
+@dataclass
+class RowRuns:
+    spec: RowSpec
+    runs: list[StoredRun]  # with every copy of a seed and trial
+
+    def by_slot(self) -> dict[Slot, list[StoredRun]]:
+        """The copies of each seed and trial, the one that counts first. None where a folder is gone."""
+        slots: dict[Slot, list[StoredRun]] = {slot: [] for slot in self.spec.asked}
+        for run in sorted(self.runs, key=lambda run: run.preference):
+            slots.setdefault(run.slot, []).append(run)
+        return dict(sorted(slots.items()))
+
+
+@dataclass
+class TableRuns:
+    spec: TableSpec
+    ids: set[str]  # of the equal tables that it stands for
+    rows: list[RowRuns] = field(default_factory=list)  # those that were selected, or have runs
+    variant: str = ""  # what tells it from a table with the same title
+
+
+@dataclass
+class Catalog:
+    folders: list[OutputFolder]
+    tables: list[TableRuns]
+
+    @property
+    def runs(self) -> list[StoredRun]:
+        return [run for folder in self.folders for run in folder.runs]
+
+    def unused(self) -> list[StoredRun]:
+        used = {run for table in self.tables for row in table.rows for run in row.runs}
+        return [run for run in self.runs if run not in used]
+
+
+def read_catalog(paths: Sequence[Path]) -> Catalog:
+    """With several folders, a run's name starts with its folder's."""
+    distinct = list({path.resolve(): path for path in reversed(paths)}.values())[::-1]
+    return catalog_of(
+        [read_folder(path, f"{path}{os.sep}" if len(distinct) > 1 else "") for path in distinct]
+    )
+
+
+def catalog_of(folders: list[OutputFolder]) -> Catalog:
+    specs = [table.model_copy(deep=True) for folder in folders for table in folder.tables]
+    runs = [run for folder in folders for run in folder.runs]
+    _describe_data_alike(specs)
+    by_setup: dict[str, list[StoredRun]] = defaultdict(list)
+    for run in runs:
+        if run.label:
+            by_setup[run.label.setup].append(run)
+
+    tables = _joined([spec for spec in specs if spec.kind != "imports"])
+    for table in tables:
+        for row in table.spec.rows:
+            own = [run for run in by_setup.get(row.setup, []) if _belongs(run, row, table.spec)]
+            if row.selected or own:
+                table.rows.append(RowRuns(row, own))
+    imports = [
+        TableRuns(spec, {spec.id}, [RowRuns(*row) for row in rows])
+        for spec, rows in imported_tables(specs, runs)
+    ]
+    tables = [table for table in imports + tables if table.rows]
+    _tell_apart(tables)
+    return Catalog(folders, tables)
+
+
+def _belongs(run: StoredRun, row: RowSpec, table: TableSpec) -> bool:
+    assert run.label is not None
+    return table.data.admits(run.label.trial, run.label.fingerprint) and (
+        run.slot in row.asked or run.started
+    )
+
+
+def _describe_data_alike(specs: list[TableSpec]) -> None:
+    """Tables on the same data get one root, from this machine if any is, and the fullest note."""
+    by_data = defaultdict(list)
+    for spec in specs:
+        by_data[spec.data.key].append(spec.data)
+    for alike in by_data.values():
+        root = min({data.root for data in alike}, key=lambda root: (not os.path.lexists(root), root))
+        note = max({data.note for data in alike}, key=lambda note: (len(note), note))
+        for data in alike:
+            data.root, data.note = root, note
+
+
+def _joined(specs: list[TableSpec]) -> list[TableRuns]:
+    """Makes one table of those that define the same rows, as two machines' do."""
+    joined: list[tuple[int, TableRuns]] = []
+    for place, spec in sorted(
+        enumerate(specs), key=lambda each: (each[1].kind != "suite", -len(each[1].rows))
+    ):
+        if host := next((table for _, table in joined if _holds(table.spec, spec)), None):
+            host.ids.add(spec.id)
+            _add_rows(host.spec, spec)
+        else:
+            joined.append((place, TableRuns(spec, {spec.id})))
+    return [table for _, table in sorted(joined, key=lambda each: each[0])]
+
+
+def _holds(whole: TableSpec, part: TableSpec) -> bool:
+    if (whole.name, whole.baseline) != (part.name, part.baseline) or not whole.same_subject(part):
+        return False
+    if part.kind == "suite" and (whole.overrides, whole.outdated) != (part.overrides, part.outdated):
+        return False
+    setups = whole.setups
+    return all(row.label in setups and len({row.setup, setups[row.label]} - {""}) < 2 for row in part.rows)
+
+
+def _add_rows(whole: TableSpec, part: TableSpec) -> None:
+    whole.data.by_trial |= part.data.by_trial
+    theirs = {row.label: row for row in part.rows}
+    for place, row in enumerate(whole.rows):
+        if other := theirs.get(row.label):
+            update = {"asked": sorted({*row.asked, *other.asked}), "skipped": row.skipped or other.skipped}
+            whole.rows[place] = (row if row.setup else other).model_copy(update=update)
+
+
+def _tell_apart(tables: list[TableRuns]) -> None:
+    by_title = defaultdict(list)
+    for table in tables:
+        spec = table.spec
+        title = spec.suite, spec.name, spec.data.key, spec.scale, spec.kind, spec.outdated
+        by_title[title, *spec.short_overrides()].append(table)
+    for alike in (group for group in by_title.values() if len(group) > 1):
+        files = [list(filter(None, (table.spec.suite_file, *table.spec.other_files))) for table in alike]
+        shared = set.intersection(*map(set, files))
+        own = [[file for file in each if file not in shared] for each in files]
+        names = [" and ".join(_tail(file, own) for file in each) for each in own]
+        for table, name in zip(alike, names, strict=True):
+            table.variant = (
+                f"from {name}" if name and names.count(name) == 1 else f"definition {table.spec.id[:6]}"
+            )
+
+
+def _tail(file: str, groups: list[list[str]]) -> str:
+    """The shortest end of a path that none of the other files has."""
+    path, others = Path(file), [Path(other).parts for each in groups for other in each if other != file]
+    ends = (path.parts[-length:] for length in range(1, len(path.parts) + 1))
+    return Path(
+        *next((end for end in ends if all(x[-len(end) :] != end for x in others)), path.parts)
+    ).as_posix()
