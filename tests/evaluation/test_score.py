@@ -44,13 +44,14 @@ EXPECTED = {"rank1": 75, "rank5": 100, "rank10": 100, "rank20": 100, "mAP": 75, 
 
 @pytest.fixture(scope="module")
 def plugin(tmp_path_factory):
-    from reid_bench.registry import DATASETS, load_plugin
+    from reid_bench.registry import load_plugin
 
     path = tmp_path_factory.mktemp("plugin") / "halves.py"
     path.write_text(PLUGIN)
     load_plugin(path)
     yield path
-    del DATASETS.module_dict["halves"]
+    path.write_text("")
+    load_plugin(path)
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def start(cache, code):
 
 
 def contents(root):
-    files = (file for file in root.rglob("*") if file.is_file() and file.name != "lock")
+    files = (file for file in root.rglob("*") if file.is_file() and file.name not in ("lock", "checksums"))
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
 
 

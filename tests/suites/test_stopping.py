@@ -2,7 +2,6 @@
 
 import multiprocessing.process
 import re
-import signal
 import time
 
 import pytest
@@ -82,7 +81,7 @@ def test_a_stopped_worker_saves_even_where_terminate_kills_at_once(task, tmp_pat
     def stop_once_training(pipes):
         while (tmp_path / "at-1").exists() and not pipes[0].poll():
             time.sleep(0.05)
-        signal.raise_signal(signal.SIGINT)
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(workers, "wait", stop_once_training)
     with pytest.raises(KeyboardInterrupt):
