@@ -6,6 +6,7 @@ from pathlib import Path
 from reid_bench.contracts.errors import UserError
 from reid_bench.progress import log
 from reid_bench.results.catalog import Catalog, read_catalog
+from reid_bench.results.index import INDEX
 from reid_bench.results.stored_runs import read_run
 
 Folders = Path | str | Sequence[Path | str]  # one output folder, or several to join
@@ -18,12 +19,18 @@ def paths_of(folders: Folders) -> list[Path]:
 def opened(folders: Folders) -> Catalog:
     """Refuses a folder without runs or tables, so that a mistyped one is not silently left out."""
     catalog = read_catalog(paths_of(folders))
+    named = {folder.path.resolve() for folder in catalog.folders}
     for folder in catalog.folders:
+        inner = [x.parent for x in sorted(folder.path.glob(f"*/{INDEX}")) if x.parent.resolve() not in named]
         if not (folder.runs or folder.tables or folder.retired):
             remedy = "Name the folder given to `run --out`."
             if read_run(folder.path, ""):
                 remedy = "It is a single run: name the folder above it."
+            elif inner:
+                remedy = f"Did you mean {inner[0]}?"
             raise UserError(folder.bad_index or f"{folder.path} holds no results. {remedy}")
         if folder.bad_index:
             log.warning(folder.bad_index)
+        for path in inner:
+            log.info("%s is an output folder of its own. Name it too to include its runs.", path)
     return catalog

@@ -42,7 +42,7 @@ def leaderboard(
     )
     if out and not catalog.tables:
         raise UserError(
-            f"{where} holds no tables. Run your suites again: finished runs are kept. {''.join(hints)}"
+            f"{where} holds no tables. Run your suites: they take in any finished run. {''.join(hints)}"
         )
     quoted = list(quotes()) if published else []
 

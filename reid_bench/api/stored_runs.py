@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reid_bench.api.folders import Folders, opened
+from reid_bench.progress import log
 from reid_bench.results.catalog import catalog_of
 from reid_bench.results.folder import editing
 from reid_bench.results.listing import RunList, list_runs
@@ -19,11 +20,20 @@ def prune(out: Path | str, *, forget: Sequence[str] | str = (), yes: bool = Fals
 
     First forgets the tables that all the words in `forget` apply to, such as `train.steps=1`.
     """
-    from reid_bench.results.prune import delete, prunable, without_tables
+    from reid_bench.results.prune import awaited, delete, forgotten, prunable, without_tables
 
     words = [forget] if isinstance(forget, str) else forget
-    folder = without_tables(opened(out).folders[0], words)
+    whole = opened(out).folders[0]
+    folder = without_tables(whole, words)
     unused = prunable(folder)
+    for name in forgotten(whole, folder):
+        log.info("%s the table %s", "forgetting" if yes else "--yes would forget", name)
+    if dropped := awaited(folder):
+        log.warning(
+            "format 1 dropped %d of the runs from their tables, perhaps for a debug command. They stay while "
+            "a format-1 table does: repeat its `run` command, or give it up with --forget format-1.",
+            len(dropped),
+        )
     if not yes:
         return list_runs(catalog_of([folder]), unused)
     with editing(folder.path) as current:  # read again under the lock: a command may have started since

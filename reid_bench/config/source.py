@@ -30,6 +30,12 @@ def source_digest(kind: type) -> str:
     return part_code(kind).digest
 
 
+def home_of(kind: type) -> str:
+    """What tells a part from another of its name: its file, or a built-in one's module."""
+    module = kind.__module__
+    return str(sys.modules[module].__file__) if has_file(kind) and not _is_built_in(module) else module
+
+
 def part_code(kind: type, options: Iterable[object] = ()) -> Code:
     """`options` are the part's values, one of which may name a module that it imports."""
     if identity := pinned(kind.__module__):

@@ -20,10 +20,7 @@ def finished_record(folder: Path) -> Record:
 def stored_config(record: Record) -> Config:
     """The model's side of a record's config, so that a plugin that served only in training is not needed."""
     kept = {section: value for section, value in record.config.items() if section not in TRAINING_ONLY}
-    try:
-        return resolve(kept, check_needs=False)
-    except UserError as error:
-        raise UserError(f"{error} If this run used a plugin, pass it with --plugin.") from error
+    return resolve(kept, check_needs=False)
 
 
 def model_places(config: Config) -> list[str]:

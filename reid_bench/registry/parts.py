@@ -50,7 +50,10 @@ class PartRegistry(Registry, Generic[P]):  # type: ignore[misc]
         """Unlike mmengine's `get`, never imports a dotted name."""
         parts = self.parts()
         if name not in parts:
-            raise UserError(f"{where}: no {self.noun} '{name}'. {suggestion(name, parts)}")
+            raise UserError(
+                f"{where}: no {self.noun} '{name}'. {suggestion(name, parts)} If it is a plugin's, pass that "
+                "with --plugin."
+            )
         return parts[name]
 
     def options(self, name: str, given: Mapping[str, Any], where: str) -> dict[str, Any]:

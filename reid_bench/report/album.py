@@ -52,7 +52,7 @@ class Album:
             drawing = draw()
         if drawing is None:
             return plate
-        drawing.figure.supxlabel(wrapped(footer, 135, 3), fontsize=6, color=GREY)
+        drawing.figure.supxlabel(wrapped(f"{drawing.key} {footer}".strip(), 135, 4), fontsize=6, color=GREY)
         name = self._name(_slug(subject), _slug(kind))
         picture = self._save(drawing.figure, name)
         picture.save(packed := io.BytesIO(), "WEBP", quality=82, method=2)

@@ -12,7 +12,8 @@ METRICS = ("rank1", "mAP")
 
 
 def draw(table: Table, protocols: list[str]) -> Drawing:
-    labels = [wrapped(captions.label(row), 30) for row in table.rows]
+    uneven = len({row.n for row in table.rows if row.scores}) > 1
+    labels = [wrapped(captions.label(row) + f" (n={row.n})" * uneven, 30) for row in table.rows]
     pitch = 0.32 if any("\n" in label for label in labels) else 0.2
     height = len(protocols) * (0.45 + pitch * len(labels))
     figure, axes = panels(len(protocols), len(METRICS), height, sharey=True)
@@ -23,12 +24,14 @@ def draw(table: Table, protocols: list[str]) -> Drawing:
             panel.set_yticks(range(len(labels)), labels)
             panel.tick_params(axis="y", length=0)
     caption = ["Mean scores.", f"The dashed line is {table.baseline.label}." if table.baseline else ""]
-    if any(row.has_interval for row in table.rows):
+    key = ""
+    if table.baseline and any(row.has_interval for row in table.rows):
+        key = f"Whiskers: 95% interval of the change from {table.baseline.label}."
         caption.append(
             "A whisker is the 95% interval of the change from it: one that crosses the line may be noise."
         )
     caption += [text for text in captions.on_changes(table) if text != captions.INTERVAL]
-    return Drawing(figure, " ".join(filter(None, caption)))
+    return Drawing(figure, " ".join(filter(None, caption)), key=key)
 
 
 def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
@@ -42,7 +45,8 @@ def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
         margin = row.changes[protocol][metric].margin if protocol in row.changes else None
         panel.barh(place, mean, 0.7, color="#bbbbbb" if row is table.baseline else SKY)
         if margin is not None:
-            panel.errorbar(mean, place, xerr=margin, color="black", linewidth=0.9, capsize=2)
+            reach = [[min(margin, mean)], [min(margin, 100 - mean)]]
+            panel.errorbar(mean, place, xerr=reach, color="black", linewidth=0.9, capsize=2)
         if row is table.baseline:
             panel.axvline(mean, color=GREY, linestyle="--", linewidth=0.8)
         end = max(min(mean + (margin or 0), 100), base)  # the number stays clear of the dashed line

@@ -84,29 +84,32 @@ class _Illustrator:
         wanted += [("CMC", "cmc", partial(cmc.draw, table, protocols))]
         for key in sweeps.swept_keys(table):
             wanted += [(f"Sweep of {key}", f"sweep {key}", partial(sweeps.draw, table, protocols, key))]
-        comparison = Comparison(table, self.splits, self.hardware)
+        comparison, of_runs = Comparison(table, self.splits, self.hardware), []
         if with_models:
-            wanted += [("Distances", "distances", partial(distances.draw, comparison))]
-            wanted += [("t-SNE", "tsne", partial(tsne.draw, comparison))]
+            of_runs += [("Distances", "distances", partial(distances.draw, comparison))]
+            of_runs += [("t-SNE", "tsne", partial(tsne.draw, comparison))]
         if with_models and self.people:
-            wanted += [("Activation maps", "activations", partial(activations.draw, comparison))]
+            of_runs += [("Activation maps", "activations", partial(activations.draw, comparison))]
             for name in protocols:
                 draw = partial(retrievals.draw, comparison, name)
-                wanted += [(f"Retrievals, {short_name(name)}", f"retrievals {short_name(name)}", draw)]
+                of_runs += [(f"Retrievals, {short_name(name)}", f"retrievals {short_name(name)}", draw)]
 
-        marks = [
-            mark if all(mark in row.marks for row in scored) else f"{mark} in some rows"
-            for mark in dict.fromkeys(mark for row in scored for mark in row.marks)
-        ]
         seeds = sorted({row.n for row in scored})
         trainings = (
             captions.counted(seeds[0], "seed") if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]} seeds"
         )
-        facts = [table.condition, *captions.apart(table), *captions.budget(table), trainings, *marks]
-        footer = f"{', '.join(facts)}; {self.chapter.context}"
         overrides = " ".join(table.spec.short_overrides())
         subject = f"{table.spec.data.dataset} {table.spec.name[:40]} {table.condition} {overrides}"
         return [
-            self.album.add(f"{title} ({table.condition})", subject, kind, footer, draw)
-            for title, kind, draw in wanted
+            self.album.add(f"{title} ({table.condition})", subject, kind, self._footer(table, shown), draw)
+            for figures, shown in ((wanted, trainings), (of_runs, "one run of each row"))
+            for title, kind, draw in figures
         ]
+
+    def _footer(self, table: Table, shown: str) -> str:
+        scored = [row for row in table.rows if row.scores]
+        facts = [table.condition, *captions.apart(table), *captions.budget(table), shown]
+        for mark in dict.fromkeys(mark for row in scored for mark in row.marks):
+            rows = [row.label for row in scored if mark in row.marks]
+            facts.append(mark if len(rows) == len(scored) else f"{mark} in {' and '.join(rows)}")
+        return f"{', '.join(facts)}; {self.chapter.context}"

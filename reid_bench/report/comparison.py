@@ -12,6 +12,7 @@ from reid_bench.engine.hardware import Hardware
 from reid_bench.report.album import noting
 from reid_bench.report.models import untrained_features
 from reid_bench.report.sources import Splits, some_people, stored_features
+from reid_bench.results import captions
 from reid_bench.results.tables import Row, Run, Table
 
 PEOPLE, IMAGES = 24, 8  # a person's images are counted in each modality
@@ -45,7 +46,9 @@ class Comparison:
     def runs(self) -> dict[str, Run]:
         """The first run of each row, by its label. The full method is last."""
         if not (trained := trained_rows(self.table)):
-            raise UserError("no row of this table has finished training. Imported rows do not count.")
+            raise UserError(
+                f"no row of {captions.name(self.table)} has finished training. Rows of no steps do not count."
+            )
         rows = [row for row in (self.table.baseline, trained[-1]) if row]
         return {row.label: row.runs[0] for row in rows}
 
@@ -90,7 +93,8 @@ class Comparison:
             untrained = untrained_features(
                 run, split, positions, self.hardware, mirrored=not self.table.ranks
             )
-            features.insert(0, (f"{label}, untrained", untrained))
+            start = "before fine-tuning" if run.record.config["train"].get("start_from") else "untrained"
+            features.insert(0, (f"{label}, {start}", untrained))
         return Subset(
             np.repeat(np.arange(len(people)), [len(images) for images in people]),
             np.array([split.test[position].modality for position in positions]),

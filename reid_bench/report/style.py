@@ -42,6 +42,7 @@ class Drawing:
     figure: Figure
     caption: str
     left_out: list[str] = field(default_factory=list)  # panels that could not be drawn, and why
+    key: str = ""  # what its marks mean, where the figure cannot be read without it
 
 
 @contextmanager

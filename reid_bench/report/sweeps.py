@@ -50,12 +50,13 @@ def draw(table: Table, protocols: list[str], key: str) -> Drawing:
     for panel in axes[-1]:
         panel.set_xlabel(wrapped(key, 45))
     legend(figure, handles, [*series, *map(captions.label, fixed)])
+    whiskers = "A whisker is one standard deviation over seeds." * any(row.n > 1 for row in table.rows)
     caption = [
         "Mean scores at each value.",
-        "A whisker is one standard deviation over seeds." * any(row.n > 1 for row in table.rows),
+        whiskers,
         "A level line is a row that is not swept." * bool(fixed),
     ]
-    return Drawing(figure, " ".join(filter(None, caption)))
+    return Drawing(figure, " ".join(filter(None, caption)), key=whiskers)
 
 
 def _score(row: Row, protocol: str, metric: str) -> Score:

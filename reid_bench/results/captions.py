@@ -76,7 +76,7 @@ def budget(table: Table) -> list[str]:
     if of > 1 and trials:
         which = f" ({', '.join(map(str, trials))})" if len(trials) < of else ""
         parts.append(f"{len(trials)} of {of} trials{which}")
-    return parts
+    return parts + ["validation people"] * (table.spec.data.split == "val")
 
 
 def sizes(table: Table, protocols: list[str]) -> str:

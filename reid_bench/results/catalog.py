@@ -75,7 +75,7 @@ def catalog_of(folders: list[OutputFolder]) -> Catalog:
         for spec, rows in imported_tables(specs, runs)
     ]
     tables = [table for table in imports + tables if table.rows]
-    _tell_apart(tables)
+    _tell_apart(tables, {table.id: folder.path for folder in folders for table in folder.tables})
     return Catalog(folders, tables)
 
 
@@ -130,7 +130,8 @@ def _add_rows(whole: TableSpec, part: TableSpec) -> None:
             whole.rows[place] = (row if row.setup else other).model_copy(update=update)
 
 
-def _tell_apart(tables: list[TableRuns]) -> None:
+def _tell_apart(tables: list[TableRuns], homes: dict[str, Path]) -> None:
+    """By their files, or else their output folders, or else their ids. `homes` has each id's folder."""
     by_title = defaultdict(list)
     for table in tables:
         spec = table.spec
@@ -141,10 +142,15 @@ def _tell_apart(tables: list[TableRuns]) -> None:
         shared = set.intersection(*map(set, files))
         own = [[file for file in each if file not in shared] for each in files]
         names = [" and ".join(_tail(file, own) for file in each) for each in own]
-        for table, name in zip(alike, names, strict=True):
-            table.variant = (
-                f"from {name}" if name and names.count(name) == 1 else f"definition {table.spec.id[:6]}"
-            )
+        outs = [[str(homes.get(table.spec.id, Path()).resolve())] for table in alike]
+        common = set.intersection(*({*table.spec.setups.items()} for table in alike))
+        for table, name, out in zip(alike, names, outs, strict=True):
+            if name and names.count(name) == 1:
+                table.variant = f"from {name}"
+                continue
+            where = f"in {_tail(out[0], outs)}" if outs.count(out) == 1 else f"definition {table.spec.id[:6]}"
+            rows = [row.spec.label for row in table.rows if (row.spec.label, row.spec.setup) not in common]
+            table.variant = f"{where}, with its own {' and '.join(rows)}" if 0 < len(rows) < 4 else where
 
 
 def _tail(file: str, groups: list[list[str]]) -> str:

@@ -25,6 +25,7 @@ class Sweep(BaseModel):
 class RowSpec(BaseModel):
     label: str
     setup: str = ""  # hash of all that defines its runs but seed and trial; empty if it did not resolve
+    version: str = ""  # hash of the row as the suite file had it, before any override
     sweep: Sweep | None = None
     steps: int | None = None  # its budget; None where rows follow their published recipes
     conditions: list[Condition] = []  # those that it is, or would be, scored under
@@ -97,14 +98,21 @@ class TableSpec(BaseModel):
     suite_file: str = ""  # empty for a built-in suite
     other_files: list[str] = []  # those that the command named, with --plugin or in an override
     out: str = ""  # where the output folder then lay
-    version: str = ""  # hash of its rows as the suite file had them
-    code: dict[str, str] = {}  # a digest of the engine and of each part that its rows use, by name
-    outdated: bool = False  # the suite file has since been run with other rows or code
+    code: dict[str, str] = {}  # a digest of the engine and of each part that its rows use, by name and file
+    edited: list[str] = []  # what a later command found changed: keys of `code`, or "suite"
     replaces: list[str] = []  # the ids of its earlier definitions
 
     @property
     def setups(self) -> dict[str, str]:
         return {row.label: row.setup for row in self.rows}
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {row.label: row.version for row in self.rows}
+
+    @property
+    def outdated(self) -> bool:
+        return bool(self.edited)
 
     def same_subject(self, other: "TableSpec") -> bool:
         """Whether both are tables of one suite name on the same data at the same scale."""

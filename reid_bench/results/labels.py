@@ -25,6 +25,7 @@ class RunLabel(BaseModel):
     table: str
     row: str
     dataset: str
+    split: str = "test"
     scale: str
     overrides: dict[str, Any] = {}
     command: str = ""
@@ -38,6 +39,7 @@ class RunLabel(BaseModel):
             "suite": table.suite,
             "table": table.name,
             "dataset": table.data.dataset,
+            "split": table.data.split,
             "scale": table.scale,
             "overrides": table.overrides,
         }

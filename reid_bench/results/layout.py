@@ -62,6 +62,8 @@ def _scores(table: Table, view: View, context: str) -> Grid:
     ]
     hints = ["`run --seeds 0,1,2` gives intervals."] if captions.ONE_SEED in on_changes else []
     hints += [f"`leaderboard --protocols all` adds {', '.join(hidden)}."] if hidden else []
+    others = [row.label for row in table.scored if row not in table.rows]
+    hints += [f"`leaderboard` also has this table's other rows: {', '.join(others)}."] if others else []
     title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
     sizes = captions.sizes(table, protocols)
     return Grid(title, context, groups + extras, lines, list(filter(None, legend)), hints, sizes)

@@ -64,6 +64,8 @@ def _described(run: StoredRun, users: list[dict[str, Any]]) -> dict[str, Any]:
         "folder": run.folder.name,
         **(origin if origin in users or not users else min(users, key=lambda user: len(user["overrides"]))),
         "dataset": label.dataset if label else record.data.name if record and record.data else None,
+        "split": label.split if label else record.data.split if record and record.data else None,
+        "fingerprint": (label.fingerprint if label else record.fingerprint if record else "") or None,
         "scale": label.scale if label else None,
         "seed": seed,
         "trial": trial,
@@ -97,13 +99,18 @@ def _table(objects: list[dict[str, Any]]) -> str:
     """A line for each run, however long, so that `grep` finds it whole."""
     from rich.cells import cell_len
 
+    scales = {each["scale"] for each in objects} - {None}
+    versions: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    for each in objects:
+        versions[_trial_of(each)] |= {each["fingerprint"]} - {None}
     several = len({each["dir"] for each in objects}) > 1
     with_trials = any(each["trial"] not in (1, None) for each in objects)
     lines = [["Folder", "Suite", "Table", "Row", "Dataset", "Seed", "Status", "Size", "Overrides"]]
     for each in objects:
         cells = [
             os.path.join(each["dir"], each["folder"]) if several else each["folder"],  # noqa: PTH118
-            *(each[key] for key in ("suite", "table", "row", "dataset")),
+            *(each[key] for key in ("suite", "table", "row")),
+            _data(each, with_version=len(versions[_trial_of(each)]) > 1, with_scale=len(scales) > 1),
             f"{each['seed']}, trial {each['trial']}" if with_trials and each["trial"] else each["seed"],
             each["status"] if each["used_by"] else f"{each['status']}, in no table",
             megabytes(each["size"]),
@@ -119,3 +126,17 @@ def _table(objects: list[dict[str, Any]]) -> str:
         for line, own in zip(lines, lengths, strict=True)
     ]
     return "\n".join(texts)
+
+
+def _trial_of(run: dict[str, Any]) -> tuple[object, ...]:
+    return run["dataset"], run["split"], run["trial"]
+
+
+def _data(run: dict[str, Any], *, with_version: bool, with_scale: bool) -> str:
+    parts = [
+        run["dataset"] or "?",
+        "val" if run["split"] == "val" else "",
+        f"version {run['fingerprint'][:8]}" if with_version and run["fingerprint"] else "",
+        f"{run['scale']} scale" if with_scale and run["scale"] else "",
+    ]
+    return ", ".join(filter(None, parts))

@@ -31,14 +31,36 @@ def without_tables(folder: OutputFolder, words: Collection[str]) -> OutputFolder
         remedy = suggestion(unknown[0], everything) if unknown else "Give fewer."
         raise UserError(f"--forget: no table matches {' and '.join(words)}. {remedy}")
     tables = [table for table in folder.tables if table.id not in gone]
-    return replace(folder, tables=tables, retired=folder.retired | gone)
+    kept = replace(folder, tables=tables, retired=folder.retired | gone)
+    freed = set(catalog_of([kept]).unused()) - set(catalog_of([folder]).unused())
+    if busy := next((run for run in freed if run.status == "running"), None):
+        raise UserError(
+            f"--forget: {busy.folder} is being trained for that table. Stop it, or let it finish."
+        )
+    return kept
+
+
+def forgotten(before: OutputFolder, after: OutputFolder) -> list[str]:
+    """Names the tables that `without_tables` took."""
+    return [
+        f"{table.suite} / {table.name} on {table.data.dataset}"
+        + "".join(f", {override}" for override in table.short_overrides())
+        for table in before.tables
+        if table.id in after.retired
+    ]
 
 
 def _words(table: TableSpec) -> set[str]:
     overrides = [*(override_text(*pair) for pair in table.overrides.items()), *table.short_overrides()]
-    states = {"format-1": table.kind == "format-1", "outdated": table.outdated}
-    names = [table.suite, table.name, table.data.dataset, table.data.fingerprint[:8]]
-    return {*names, *overrides, *(word for word, applies in states.items() if applies)}
+    names = [table.suite, table.name, table.data.dataset, table.data.fingerprint[:8], table.id[:6]]
+    return {*names, *overrides, *({table.kind} & {"format-1"})}
+
+
+def awaited(folder: OutputFolder) -> list[StoredRun]:
+    """The runs that format 1 dropped, while a table of its is left: a repeated command may take them in."""
+    if not any(table.kind == "format-1" for table in folder.tables):
+        return []
+    return [run for run in folder.runs if run.label is None and not run.imported]
 
 
 def prunable(folder: OutputFolder) -> list[StoredRun]:
@@ -50,10 +72,12 @@ def prunable(folder: OutputFolder) -> list[StoredRun]:
             f"{folder.path} has no tables, so nothing says which of its runs matter. Run your suites with "
             "this --out first: finished runs are kept."
         )
+    kept = set(awaited(folder))
     unused = [
         run
         for run in catalog_of([folder]).unused()
         if run.status != "running"
+        and run not in kept
         and is_digest(run.folder.name)
         and not (run.imported or run.folder.is_symlink())
     ]

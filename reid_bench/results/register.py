@@ -48,7 +48,7 @@ def register(out: Path, new: Registration) -> Registered:
 
 def _update_others(folder: OutputFolder, tables: list[TableSpec], new: Registration) -> None:
     """Tells the folder's tables where their data is now, and whether their suite or code has been edited."""
-    first, versions = tables[0], {table.name: table.version for table in tables}
+    first, by_name = tables[0], {table.name: table for table in tables}
     code = {name: digest for table in tables for name, digest in table.code.items()}
     same_data = [old.data for old in folder.tables if old.data.key == first.data.key]
     note, user_note = first.data.note, first.data.user_note
@@ -69,10 +69,18 @@ def _update_others(folder: OutputFolder, tables: list[TableSpec], new: Registrat
             first.scale,
             first.data.dataset,
         )
+        same = {name: digest == code[name] for name, digest in old.code.items() if name in code}
         if alike and _same_file(old.suite_file, first.suite_file, old.out, first.out):
-            same_plugins = set(old.other_files) <= set(first.other_files) or not first.other_files
-            edited = any(code.get(name, digest) != digest for name, digest in old.code.items())
-            old.outdated = old.version != versions.get(old.name) or (edited and same_plugins)
+            same["suite"] = old.name in by_name and _still_holds(old, by_name[old.name])
+        old.edited = sorted(name for name in {*old.edited, *same} if not same.get(name))
+
+
+def _still_holds(old: TableSpec, new: TableSpec) -> bool:
+    """Whether the suite file still has the old table's rows and baseline. It may add or rename rows."""
+    then, now = old.versions, new.versions
+    return then.get(old.baseline) == now.get(new.baseline) and all(
+        now[label] == version if label in now else version in now.values() for label, version in then.items()
+    )
 
 
 def _redefine(folder: OutputFolder, tables: list[TableSpec]) -> list[TableSpec]:
@@ -83,9 +91,14 @@ def _redefine(folder: OutputFolder, tables: list[TableSpec]) -> list[TableSpec]:
         _carry_over(table, before, [row for old in earlier for row in old.rows])
         if before and (before.setups, before.baseline) == (table.setups, table.baseline):
             table.id, table.replaces = before.id, before.replaces
-        for old in folder.tables:
-            if old.kind == "format-1" and old.name == table.name and old.same_subject(table):
-                _take_over(old, table)
+        alike = [
+            old
+            for old in folder.tables
+            if old.name == table.name and old.same_subject(table) and old not in earlier
+        ]
+        for old in alike:
+            if old.kind == "format-1":
+                _take_over(old, table, [other for other in alike if other.kind == "suite"])
     kept = [table for table in tables if any(row.selected for row in table.rows)]
     emptied = [old for old in folder.tables if not old.rows]
     gone = {old.id for old in earlier + emptied} - {table.id for table in kept}
@@ -127,7 +140,7 @@ def _carry_over(table: TableSpec, before: TableSpec | None, earlier: list[RowSpe
     by_setup = {row.setup: row for row in earlier if row.setup and row.selected}
     if before:
         table.data.by_trial = before.data.by_trial | table.data.by_trial
-        if before.version == table.version and all(
+        if before.versions == table.versions and all(
             row.setup in ("", before.setups[row.label]) for row in table.rows
         ):
             # Nothing was edited: a row that does not resolve now only lacks a file.
@@ -137,16 +150,23 @@ def _carry_over(table: TableSpec, before: TableSpec | None, earlier: list[RowSpe
             row.asked, row.skipped = old.asked, old.skipped if old.setup == row.setup else ""
 
 
-def _take_over(old: TableSpec, table: TableSpec) -> None:
-    """Moves equal rows out of a format-1 table. A command with overrides takes all of them or none."""
+def _take_over(old: TableSpec, table: TableSpec, others: list[TableSpec]) -> None:
+    """Moves equal rows out of a format-1 table. One that `others` hold goes with the last of the rest.
+
+    A command with overrides takes nothing unless that leaves no row behind.
+    """
     rows = {row.label: row for row in table.rows}
     equal = [row for row in old.rows if row.label in rows and row.setup in ("", rows[row.label].setup)]
-    if table.overrides and len(equal) < len(old.rows):
+    held = {pair for other in others for pair in other.setups.items()}
+    left = [row for row in old.rows if row not in equal]
+    if all((row.label, row.setup) in held for row in left):
+        left = []
+    elif table.overrides:
         return
     for row in equal:
         if not (now := rows[row.label]).selected:
             now.asked, now.skipped = row.asked, row.skipped
-    old.rows = [row for row in old.rows if row not in equal]
+    old.rows = left
 
 
 def _write_labels(folder: OutputFolder, new: Registration) -> None:
@@ -161,6 +181,6 @@ def _write_labels(folder: OutputFolder, new: Registration) -> None:
             runs[name] = StoredRun(folder.path / name, name, None)
             folder.runs.append(runs[name])
         run = runs[name]
-        if run.label is None or run.label.setup != label.setup:
+        if run.label is None or run.label.setup != label.setup or (label.command and not run.label.command):
             write_label(run.folder, label)
             run.label = label

@@ -27,12 +27,9 @@ def load_row(row: RowRuns, *, with_trials: bool, busy: bool) -> dict[Condition, 
     for slot, copies in slots.items():
         run = copies[0] if copies else None
         if run is None or run.status == "unfinished":
-            waits = busy and run is not None and not run.started
-            cause = (
-                "not started yet, while other runs train"
-                if waits
-                else "not finished. Run the suite again to continue"
-            )
+            cause = "not finished. Run the suite again to continue"
+            if busy and run is not None:
+                cause = f"not {'finished' if run.started else 'started'} yet, while other runs train"
             faults["missing", cause].append(slot)
         elif run.status == "running":
             faults["running", "being trained now"].append(slot)

@@ -89,7 +89,7 @@ class Row:
             {run.record.provenance.get("processes", 1) for run in self.runs if run.record.steps} - {1}
         )
         marks += [f"batches split over {' or '.join(map(str, counts))} processes"] if counts else []
-        return ["flip averaging", *marks] if self.condition in MIRRORED else marks
+        return ["flip averaging", *marks] if self.condition in MIRRORED and self.runs else marks
 
     @cached_property
     def cost(self) -> Cost:

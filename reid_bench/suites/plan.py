@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reid_bench.config.pins import engine_identity
 from reid_bench.config.sections import Config
-from reid_bench.config.source import source_digest
+from reid_bench.config.source import home_of, source_digest
 from reid_bench.contracts import Split, Unavailable, UserError
 from reid_bench.data.fingerprint import fingerprint
 from reid_bench.data.names import require_utf8
@@ -90,13 +90,6 @@ def make_plan(request: Request) -> Plan:
             suite_file="" if path in built_in("").values() else str(path),
             other_files=named_files(request),
             out=str(request.out.resolve()),
-            version=digest(
-                [
-                    (x.label, x.baseline, json.dumps(x.raw, default=str, sort_keys=True))
-                    for x in rows
-                    if x.table == name
-                ]
-            ),
         )
         for name in suite.tables
     }
@@ -104,7 +97,8 @@ def make_plan(request: Request) -> Plan:
     plan = Plan(request.out, [plugin.expanduser().resolve() for plugin in plugins], splits, registration)
     planner, budgets = _RowPlanner(request, plan, KnownRuns(request.out)), _budgets(resolved, first)
     for row in rows:
-        table, spec = tables[row.table], RowSpec(label=row.label, sweep=row.sweep, steps=budgets.get(row))
+        table, version = tables[row.table], digest(json.dumps(row.raw, default=str, sort_keys=True))
+        spec = RowSpec(label=row.label, version=version, sweep=row.sweep, steps=budgets.get(row))
         table.rows.append(spec)
         table.baseline = row.baseline
         if row not in others:
@@ -141,10 +135,7 @@ class _RowPlanner:
         row.conditions = conditions(config)
         setup = setup_digest(config)
         table.code["engine"] = engine_identity()
-        table.code |= {
-            f"{place.partition('.')[0]} {x.__name__}": source_digest(x)
-            for place, x in config.classes().items()
-        }
+        table.code |= {f"{x.__name__} {home_of(x)}": source_digest(x) for x in config.classes().values()}
         row.setup, digests = digest([setup, table.data.fingerprint]), [setup]
         if self.known.has_format1 and (former := format1_setup_digest(config)) not in (None, setup):
             self.plan.registration.renamed[digest([former, table.data.fingerprint])] = row.setup

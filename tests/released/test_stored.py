@@ -116,12 +116,21 @@ def test_runs_that_the_index_had_dropped_are_listed_by_their_row(then):
     assert "Finished runs that no table uses: 3" in str(api.leaderboard("runs"))
 
 
+def test_pruning_keeps_the_dropped_runs_that_a_repeated_command_would_take_back(then):
+    before = stored_files()
+    assert api.prune("runs", yes=True).rows() == [] and stored_files() == before
+
+
 def test_reading_changes_no_file(then):
     def files():
         return {file: file.read_bytes() for file in Path("runs").rglob("*") if file.is_file()}
 
     before = files()
-    assert api.leaderboard("runs").rows() and api.runs("runs").rows() and api.prune("runs").rows()
+    assert (
+        api.leaderboard("runs").rows()
+        and api.runs("runs").rows()
+        and api.prune("runs", forget="format-1").rows()
+    )
     assert files() == before
 
 

@@ -45,12 +45,22 @@ def test_a_whisker_is_the_leaderboards_interval_around_the_bars_end(tmp_path):
     assert whisker == pytest.approx(np.array([[mine - margin, 1], [mine + margin, 1]]))
 
 
+def test_a_whisker_ends_where_scores_do_and_the_figure_says_what_it_is(tmp_path):
+    fake_row(tmp_path, "Base", ap=0.4, seeds=(0, 1))
+    fake_row(tmp_path, "Mine", seeds=(0, 1), ap=lambda seed, _: [0.1 + 0.8 * seed] * 20)
+    drawing = bars.draw(table_of(tmp_path), [PROTOCOL])
+    [[whisker]] = [each.get_segments() for each in drawing.figure.axes[1].collections]
+    assert whisker[:, 0] == pytest.approx([0, 100]) and "change from Base" in drawing.key
+
+
 def test_one_seed_draws_no_whisker_and_the_caption_says_why(tmp_path):
     fake_row(tmp_path, "Base", ap=0.4, seeds=(0, 1))
     fake_row(tmp_path, "Mine", ap=0.6)
     drawing = bars.draw(table_of(tmp_path), [PROTOCOL])
     assert not any(panel.collections for panel in drawing.figure.axes)
     assert "another seed can reverse it" in drawing.caption and "whisker" not in drawing.caption
+    labels = [label.get_text() for label in drawing.figure.axes[0].get_yticklabels()]
+    assert labels == ["Base (n=2)", "Mine (n=1)"]
 
 
 def test_a_sweep_is_in_order_of_value_with_a_gap_for_a_failed_point(tmp_path):

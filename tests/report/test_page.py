@@ -87,7 +87,7 @@ def test_figures_are_saved_as_png_and_as_pdf_without_type_3_fonts(page):
 def test_the_page_names_the_figures_that_it_lacks(page):
     text = page.read_text("utf-8")
     assert "Not drawn: Distances (plain); t-SNE (plain); Activation maps (plain); Retrievals" in text
-    assert "no row of this table has finished training" in text
+    assert "no row of suite / T has finished training" in text
 
 
 def test_a_folder_of_failed_runs_still_gives_a_page(tmp_path, cli):

@@ -45,10 +45,15 @@ def setups(version, overrides):
 def run(out, version, overrides, rows, seeds):
     """Does what `run` does, without training. Returns the setup and seed of each run."""
     specs = [
-        RowSpec(label=label, setup=setup, asked=[(seed, 1) for seed in sorted(seeds) if place in rows])
+        RowSpec(
+            label=label,
+            setup=setup,
+            version=version[label],
+            asked=[(seed, 1) for seed in sorted(seeds) if place in rows],
+        )
         for place, (label, setup) in enumerate(setups(version, overrides).items())
     ]
-    about = {"overrides": overrides, "baseline": specs[0].label, "version": digest(version), "rows": specs}
+    about = {"overrides": overrides, "baseline": specs[0].label, "rows": specs}
     table = TableSpec(suite="s", name="T", data=TableData(dataset="d"), scale="small", **about)
     labels = {
         digest([row.setup, slot]): RunLabel.of(table, row.label, slot) for row in specs for slot in row.asked

@@ -11,6 +11,7 @@ import trees
 
 from reid_bench import api
 from reid_bench.config.changes import parse_change
+from reid_bench.results.folder import editing
 from reid_bench.results.index import override_text
 from reid_bench.suites.attempt import attempt
 from reid_bench.suites.execute import execute
@@ -109,6 +110,42 @@ def test_a_table_says_that_its_plugin_has_since_been_edited(study, plugin):
     for source, steps in ((tiny.SHRINK, 1), (tiny.SHRINK.replace("mean()", "amax()"), 2)):
         study.run(f"--rows A --plugin {plugin(source)} --set losses.mine=Shrink --steps {steps}")
     assert ["before an edit" in title for title, _ in study.board()] == [True, False]
+
+
+def test_adding_or_renaming_a_row_outdates_no_table(study):
+    study.run("--rows A")
+    study.edit("B: {losses.triplet: Triplet}", "New: {head: Average}\n      C: {losses.triplet: Triplet}")
+    study.run("--rows New --steps 1")
+    assert list(study.board()) == [A, ("s / T (train.steps=1)", "New")]
+
+
+def test_a_plugins_edit_marks_the_tables_of_other_suites_until_it_is_undone(study, plugin):
+    shutil.copy("s.yaml", "other.yaml")
+    options = f"--rows A --plugin {plugin(tiny.SHRINK)} --set losses.mine=Shrink"
+    study.run(options)
+    for source, marked in ((tiny.SHRINK.replace("mean()", "amax()"), True), (tiny.SHRINK, False)):
+        plugin(source)
+        study.run(f"{options} --suite other.yaml")
+        study.run("--rows A --suite other.yaml")
+        assert ["before an edit" in title for title, _ in study.board()] == [marked, False, False]
+
+
+def test_run_names_the_rows_that_it_leaves_out_of_sight(study):
+    assert "other rows" not in study.run().out
+    assert "other rows: A." in " ".join(study.run("--rows B").out.split())
+
+
+def test_a_format_1_table_goes_once_each_command_is_repeated_in_any_order(study):
+    debug = "--rows B --set optimizer.lr=0.5"
+    study.run("--rows A")
+    study.run(debug)
+    before = study.board()
+    with editing(Path("runs")) as folder:  # as format 1 left it: the debug run in row B's place
+        table, other = folder.tables
+        table.kind, table.rows[1] = "format-1", other.rows[1]
+        folder.tables, folder.retired = [table], {other.id}
+    assert "0 to do" in study.run(debug).err and "0 to do" in study.run("--rows A").err
+    assert study.board() == before
 
 
 def test_two_suite_files_of_one_name_keep_a_table_each(study):

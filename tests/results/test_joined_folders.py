@@ -55,6 +55,11 @@ def test_a_row_with_another_config_under_the_same_label_is_not_joined(study):
         ("A", [1]),
         ("B", [0, 1]),
     ]
+    assert {title for title, _ in board} == {f"s / T (in {x}, with its own A)" for x in ("one", "two")}
+    shutil.copytree("two", "one", dirs_exist_ok=True)
+    first, second = dict.fromkeys(title for title, _ in study.board("one"))
+    study.type(f"runs one --prune --yes --forget {second.partition('definition ')[2][:6]}")
+    assert first != second and list(study.board("one")) == [A, B]
 
 
 def test_other_data_under_the_same_path_is_not_joined(study):

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 import tiny
+import trees
 import yaml
 from filelock import FileLock
 
 from reid_bench import api
 from reid_bench.engine.trainer import Trainer
+from reid_bench.results.records import LOCK
 from reid_bench.suites.files import built_in
 
 A = ("s / T", "A")
@@ -97,6 +99,35 @@ def test_forgetting_a_table_frees_only_the_runs_that_no_other_uses(study):
     assert "Did you mean" in study.type("runs runs --prune --forget train.steps=11", status=1).err
     assert [run["row"] for run in study.runs("runs --prune --forget losses.triplet.margin=2 --yes")] == ["B"]
     assert list(study.board()) == [A, ("s / T", "B"), ("s / T (train.steps=1)", "A")]
+
+
+def test_forgetting_names_its_tables_and_spares_one_that_is_training(study):
+    study.run("--rows A --steps 1")
+    command = "runs runs --prune --forget train.steps=1"
+    assert "would forget the table s / T on manifest, train.steps=1" in study.type(command).err
+    folder = Path("runs", study.runs()[0]["folder"])
+    (folder / "record.json").unlink()
+    with FileLock(folder / LOCK):
+        assert "being trained" in study.type(f"{command} --yes", status=1).err
+    assert study.runs()[0]["used_by"]
+
+
+def test_runs_on_validation_people_or_other_data_are_told_apart(study):
+    study.run("--rows A")
+    assert "validation people" in study.run("--rows A --split val").out
+    trees.picture(Path("site/images/cam1/p01/0.png"), 99, False)
+    study.run("--rows A")
+    runs, lines = study.runs(), study.type("runs runs").out.splitlines()[1:]
+    assert [run["split"] for run in runs] == ["test", "val", "test"] and "manifest, val" in lines[1]
+    assert all(f"version {runs[n]['fingerprint'][:8]}" in lines[n] for n in (0, 2))
+
+
+def test_an_output_folder_inside_another_is_pointed_out(study):
+    study.run("--rows A --out runs/debug")
+    assert "Did you mean runs/debug?" in study.type("leaderboard runs", status=1).err
+    study.run("--rows B")
+    assert "runs/debug is an output folder" in study.type("leaderboard runs").err
+    assert "output folder" not in study.type("leaderboard runs runs/debug").err
 
 
 def test_diff_names_the_settings_that_differ_and_no_others(study):
