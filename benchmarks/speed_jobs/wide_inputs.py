@@ -1,6 +1,6 @@
 """What the jobs without a peer run on: crops, a tiny run, and checkpoints in other authors' layouts."""
 
-import os
+import io
 import runpy
 import shutil
 from pathlib import Path
@@ -13,9 +13,9 @@ DRAWN = DataSpec(options={"train_people": 4, "test_people": 2})
 
 
 def write_crops(count: int, setting: Setting) -> None:
-    """A manifest of JPEG crops, 20 a person, as links to a few files. Four people in five train.
+    """A manifest of JPEG crops, 20 a person. Four people in five train.
 
-    The two sides, and the two modalities, link to different files: a picture in both is refused.
+    They show 40 pictures, none in two sides or modalities. No two files are equal, so each is decoded.
     """
     from PIL import Image
 
@@ -25,12 +25,13 @@ def write_crops(count: int, setting: Setting) -> None:
     lines = ["path,person,camera,modality,split"]
     for folder in ("visible", "infrared"):
         (setting.folder / folder).mkdir()
+    jpegs = [io.BytesIO() for _ in range(40)]
+    for sample, jpeg in zip(drawn.train, jpegs, strict=False):
+        Image.open(drawn.root / sample.path).resize((120, 300)).save(jpeg, "JPEG")
     for n in range(count):
-        sample, person = drawn.train[n % len(drawn.train)], n // 20
-        side = ("visible", "infrared")[n % 2]
-        if n < len(drawn.train):
-            Image.open(drawn.root / sample.path).resize((120, 300)).save(setting.folder / f"{n}.jpg")
-        os.link(setting.folder / f"{n % 20 + 20 * (person % 5 > 0)}.jpg", setting.folder / side / f"{n}.jpg")
+        person, side = n // 20, ("visible", "infrared")[n % 2]
+        jpeg = jpegs[n % 20 + 20 * (person % 5 > 0)]
+        (setting.folder / side / f"{n}.jpg").write_bytes(jpeg.getvalue() + b"%d" % n)
         lines.append(f"{side}/{n}.jpg,{person},1,{side},{'train' if person % 5 else 'test'}")
     (setting.folder / "manifest.csv").write_text("\n".join(lines))
 
