@@ -71,7 +71,7 @@ def _run(job: Job, device: str, repeats: int | None) -> Result:
     share = ours.added_gb / baseline.added_gb if baseline and baseline.added_gb else None
     targets = {}
     if target := job.gpu_speedup if job.gpu_speedup and device != "cpu" else job.speedup:
-        targets[f"{target:g}x"] = speedup is not None and speedup >= target
+        targets[f"{target:.3g}x"] = speedup is not None and speedup >= target
     if job.memory_share:
         targets[f"{job.memory_share:g} of the memory"] = share is not None and share <= job.memory_share
     if job.seconds:
@@ -90,7 +90,7 @@ def _table(results: list[Result]) -> PrettyTable:
     for result in results:
         if result.baseline:
             table.add_row([result.job, "baseline", *_cells(result.baseline), "", ""])
-        ratio = f"{result.speedup:.1f}x" if result.speedup else ""
+        ratio = f"{result.speedup:.{1 if result.speedup >= 1 else 3}f}x" if result.speedup else ""
         targets = ", ".join(f"{name} {'met' if met else 'MISSED'}" for name, met in result.targets.items())
         table.add_row([result.job, "ours", *_cells(result.ours), ratio, targets], divider=not result.function)
         if result.function:
