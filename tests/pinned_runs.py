@@ -16,11 +16,13 @@ from reid_bench import api
 STORED = Path(__file__).with_name("config") / "pinned_runs.json"
 RESNET, VIT = tiny.CHANGES[:-1], [*tiny.VIT, "backbone.stride=null"]
 ROWS = {"AGW": RESNET, "CAJ": RESNET, "Hc-Tri": RESNET, "PMT": VIT, "GSMEN": RESNET, "DAEMCL": VIT}
+RATES = {"Hc-Tri": 1e-5}  # at the others' rate, its rounding errors grow a thousandfold in a step
 
 
 def results(row, root, out):
     """Every loss term at each step, and the distances from one test image to some others."""
-    changes = [*ROWS[row], "train.precision=fp32", "optimizer.type=SGD", "optimizer.lr=0.003"]
+    rate = RATES.get(row, 0.003)
+    changes = [*ROWS[row], "train.precision=fp32", "optimizer.type=SGD", f"optimizer.lr={rate}"]
     data = api.DataSpec("manifest", root)
     outcome = api.run("methods", data, rows=[row], changes=changes, steps=3, out=out, device="cpu")
     folder = out / outcome.leaderboard.rows()[0]["runs"][0]
