@@ -52,6 +52,11 @@ def partial_files(folder: Path) -> list[Path]:
     return list(folder.glob(f".*.{'[0-9a-f]' * 8}.partial"))
 
 
+def bytes_digest(content: bytes) -> str:
+    """As `file_digest` gives it for a file with these bytes."""
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def is_digest(name: str) -> bool:
     """Whether a name has the form that `digest` gives, and so is not one that a user chose."""
     return re.fullmatch("[0-9a-f]{16}", name) is not None

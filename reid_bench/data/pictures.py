@@ -1,6 +1,5 @@
 """Knows a picture by its contents, whatever its file is called and however it was saved."""
 
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,9 +11,10 @@ from reid_bench.data.fingerprint import BLOCK, Hasher
 from reid_bench.data.images import read_image
 from reid_bench.data.memory import Memory
 from reid_bench.progress import progress
+from reid_bench.storage import bytes_digest
 from reid_bench.threads import in_threads
 
-_EMPTY_FILE = hashlib.sha256().hexdigest()[:16]
+_EMPTY_FILE = bytes_digest(b"")
 
 
 class Pictures(NamedTuple):
@@ -76,14 +76,10 @@ def _pixel_digest(root: Path, contents: str, path: str) -> str:
         image = read_image(root / path)
     except UserError:
         return contents
-    return "" if is_blank(image) else _short_hash(repr(image.shape).encode() + image.tobytes())
+    return "" if is_blank(image) else bytes_digest(repr(image.shape).encode() + image.tobytes())
 
 
 def _place_digest(path: str, real_folder: Callable[[str], str]) -> str:
     folder, slash, name = path.rpartition("/")
     real = f"{real_folder(folder + slash)}{os.sep}{name}"
-    return _short_hash(os.fsencode(os.path.realpath(real) if os.path.islink(real) else real))  # noqa: PTH114
-
-
-def _short_hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return bytes_digest(os.fsencode(os.path.realpath(real) if os.path.islink(real) else real))  # noqa: PTH114

@@ -1,6 +1,5 @@
 """What a model and its preprocessing make of fixed inputs. Equal results show that an edit did no harm."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from reid_bench.engine.embed import Encoder
 from reid_bench.engine.inference import copied
 from reid_bench.engine.model import Model
 from reid_bench.engine.patterns import figure, pattern_inputs
+from reid_bench.storage import bytes_digest
 
 _SIZES = ((150, 61), (44, 23))
 
@@ -51,4 +51,4 @@ def largest_distance(first: Features, second: Features) -> float:
 
 
 def _digest(arrays: Iterable[Pixels]) -> str:
-    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+    return bytes_digest(b"".join(array.tobytes() for array in arrays))

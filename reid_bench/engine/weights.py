@@ -1,6 +1,5 @@
 """A run's final weights, and the model that they belong to."""
 
-import hashlib
 import os
 import zipfile
 import zlib
@@ -24,7 +23,7 @@ from reid_bench.engine.unrecorded import check_unrecorded, is_damaged_import
 from reid_bench.progress import log
 from reid_bench.results.code import read_code
 from reid_bench.results.records import FEATURES, WEIGHTS, Record
-from reid_bench.storage import atomic
+from reid_bench.storage import atomic, bytes_digest
 
 __all__ = [
     "fill_weights",
@@ -44,7 +43,7 @@ def save_weights(model: Model, config: Config, folder: Path) -> None:
     content = save({name: x.detach().cpu().contiguous().clone() for name, x in model.state_dict().items()})
     with atomic(folder / WEIGHTS) as partial:
         partial.write_bytes(content)
-    record_code(model, config, _checksum(content), folder)
+    record_code(model, config, bytes_digest(content), folder)
 
 
 def weights_fault(folder: Path) -> str:
@@ -107,7 +106,7 @@ def fill_weights(model: Model, folder: Path) -> None:
         state = load(content)
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path} is missing or damaged. {_REMEDY}") from error
-    if not _is_recorded(checksum := _checksum(content), folder):
+    if not _is_recorded(checksum := bytes_digest(content), folder):
         if file_digest(path) != checksum:  # a failing disk left the time stamps, so `run` would not look
             with suppress(OSError):
                 os.utime(path)
@@ -119,11 +118,6 @@ def fill_weights(model: Model, folder: Path) -> None:
         raise UserError(
             f"{path} does not fit this model ({cause}). Use the method, scale and code that made it."
         ) from error
-
-
-def _checksum(content: bytes) -> str:
-    """As `file_digest` gives it."""
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _is_recorded(checksum: str, folder: Path) -> bool:

@@ -1,12 +1,11 @@
 """A report's folder, in which only the files of earlier reports are ever replaced or removed."""
 
-import hashlib
 import os
 import re
 from pathlib import Path
 
 from reid_bench.contracts import UserError
-from reid_bench.storage import atomic, partial_files, writing
+from reid_bench.storage import atomic, bytes_digest, partial_files, writing
 
 PAGE = "index.html"
 LIST = ".reid-bench-files"  # a line for each file that a report wrote: its name and a hash of its contents
@@ -31,7 +30,7 @@ class ReportFolder:
         return self.force or name in self.earlier or not os.path.lexists(self.path / name)
 
     def write(self, name: str, content: bytes) -> None:
-        self.written[name] = _hash(content)
+        self.written[name] = bytes_digest(content)
         # Listed first, so that a report which is killed leaves no file that the next would not know.
         with writing(self.path), (self.path / LIST).open("a", encoding="utf-8") as file:
             file.write(_line(name, self.written[name]))
@@ -51,7 +50,9 @@ class ReportFolder:
 
     def _earlier_files(self) -> dict[str, str]:
         if not (self.path / LIST).exists():
-            unlisted = {name: _hash(self.path.joinpath(name).read_bytes()) for name in self._of_format1()}
+            unlisted = {
+                name: bytes_digest(self.path.joinpath(name).read_bytes()) for name in self._of_format1()
+            }
             if unlisted:
                 (self.path / LIST).write_text("".join(_line(*each) for each in unlisted.items()), "utf-8")
             return unlisted
@@ -61,7 +62,9 @@ class ReportFolder:
             re.MULTILINE,
         )
         present = {
-            name: _hash((self.path / name).read_bytes()) for _, name in listed if (self.path / name).is_file()
+            name: bytes_digest((self.path / name).read_bytes())
+            for _, name in listed
+            if (self.path / name).is_file()
         }
         return {name: contents for contents, name in listed if present.get(name) == contents}
 
@@ -73,10 +76,6 @@ class ReportFolder:
             return []
         figures = re.findall(r'href="(figures/[\w-]+\.(?:pdf|png))"', text)
         return [name for name in (PAGE, *figures) if (self.path / name).is_file()]
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _line(name: str, contents: str) -> str:
