@@ -34,7 +34,9 @@ when:
     blocks.mix3.lr_scale: 1
     blocks.expand.lr_scale: 1
     losses.triplet.weight: 0.1
+    losses.triplet.start: 0.5
     losses.mining.weight: 0.08
+    losses.mining.start: 0.5
     losses.orthogonality.weight: 0.001
   paper/sysu: {augmentations.erase.area: [0.2, 0.8]}
   paper/regdb: {backbone.groups: 3, blocks.mix3: null, blocks.expand.after: layer2}

@@ -40,8 +40,8 @@ train: {epochs: 100}
 test: {flip: true, flip_mode: unit-dot}
 
 when:
-  # The blocks learn at the backbone's rate, which there is the full one.
-  small: {blocks.gate3.lr_scale: 1, blocks.gate4.lr_scale: 1, resize: area}
+  # For 100 steps of Adam; chosen on held-out training people. docs/baselines.md gives the reasons.
+  small: {blocks.gate3.lr_scale: 1, blocks.gate4.lr_scale: 1, optimizer.backbone_lr_scale: 3, resize: area}
   paper/regdb:
     optimizer.lr: 0.1
     augmentations.hue: null

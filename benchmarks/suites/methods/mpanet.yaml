@@ -28,7 +28,10 @@ when:
     resize: area
     batch.people: 8
     losses.cluster.weight: 0.02
+    losses.cluster.start: 0.5
     losses.separation.weight: 0.05
+    losses.separation.start: 0.5
+    losses.specific.weight: 0.3
     optimizer.backbone_lr_scale: 3
     optimizer.groups: [{match: losses, lr_scale: 0.1}]
   paper/regdb:

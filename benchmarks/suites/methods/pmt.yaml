@@ -28,7 +28,13 @@ hooks: {floor: RateFloor}
 train: {epochs: 24}
 
 when:
-  small: {hooks: null, resize: area}
+  # For 100 steps of Adam; chosen on held-out training people. docs/baselines.md gives the reasons.
+  small:
+    resize: area
+    hooks: null
+    losses.within.weight: 0.1
+    losses.triplet.weight: 0.05
+    losses.enhancement.weight: 0.025
   paper/regdb:
     train.epochs: 36
     schedule.warmup: 3/36

@@ -31,8 +31,11 @@ when:
     resize: area
     batch.people: 8
     losses.cluster.weight: 0.02
+    losses.cluster.start: 0.5
     losses.diversity.weight: 0.025
+    losses.diversity.start: 0.5
+    losses.specific.start: 0.5
     losses.specific.rate: 0.2
     optimizer.backbone_lr_scale: 3
-    optimizer.groups: [{match: [losses, head], lr_scale: 0.1, optional: true}]
+    optimizer.groups: [{match: head, lr_scale: 0.1, optional: true}, {match: losses, lr_scale: 0.3}]
   paper/regdb: {blocks: null, batch.people: 4}
