@@ -8,7 +8,7 @@ import torch
 from reid_bench.config.resolve import resolve
 from reid_bench.contracts import Context, Embedding, Inputs, Model, Progress, Targets
 from reid_bench.engine.hardware import Hardware
-from reid_bench.engine.trainer import Objective
+from reid_bench.engine.objective import Objective
 from reid_bench.suites.files import locate, read_method, read_scale
 
 CONTEXT = Context((32, 16), identities=5, attributes=3, stem_width=4, width=6, parts=(4, 2))

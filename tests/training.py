@@ -21,10 +21,11 @@ TINY = {
 }
 
 
-def trainer_of(root, changes=None, distributed=ONE_PROCESS):
+def trainer_of(root, changes=None, distributed=ONE_PROCESS, *, fast=False, device="cpu"):
     """Returns the trainer and its training images."""
     config, split = resolve(changed(TINY, changes or {})), load_split(DataSpec("manifest", root))
-    trainer = Trainer(config, split, 0, Hardware.choose("cpu", "fp32"), distributed)
+    precision = "fp32" if config.train.precision == "auto" else config.train.precision
+    trainer = Trainer(config, split, 0, Hardware.choose(device, precision, fast=fast), distributed)
     return trainer, image_sources(config, split, trainer.context)[0]
 
 

@@ -21,9 +21,8 @@ class JobContext:
     exit_stack: ExitStack = field(default_factory=ExitStack)  # contexts that last as long as a side's process
 
 
-Work = Callable[
-    [], object
-]  # the part that is timed. It may return a dict of figures to print, such as `images`
+# The part that is timed. It may return a dict of figures to print, with its `images` or their `rate`.
+Work = Callable[[], object]
 Setup = Callable[[JobContext], Work]  # loads the inputs, untimed, and returns the work
 
 
@@ -36,7 +35,6 @@ class Job:
     prepare: Callable[[JobContext], object] | None = None  # writes the inputs, in a process of its own
     function: Setup | None = None  # where ours is a command: the same through the Python API
     speedup: float | None = None  # target: at least this many times as fast as the baseline
-    gpu_speedup: float | None = None  # the target on a GPU, if it differs
     memory_share: float | None = None  # target: the work adds at most this share of what the baseline's adds
     seconds: float | None = None  # target: at most this long
     peak_gb: float | None = None  # target: the process's peak memory

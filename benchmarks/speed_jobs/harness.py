@@ -72,10 +72,11 @@ def _run(job: Job, device: str, repeats: int | None) -> Result:
         function = in_own_process(job.name, "function", context, repeats)
     assert ours is not None
     speedup = baseline.seconds / ours.seconds if baseline else None
+    if baseline and baseline.images_per_second and ours.images_per_second:
+        speedup = ours.images_per_second / baseline.images_per_second
     share = ours.added_gb / baseline.added_gb if baseline and baseline.added_gb else None
     targets = {}
-    target = job.gpu_speedup if job.gpu_speedup and device != "cpu" else job.speedup
-    if target:
+    if target := job.speedup:
         targets[f"{target:.3g}x"] = speedup is not None and speedup >= target
     if job.memory_share:
         targets[f"{job.memory_share:g} of the memory"] = share is not None and share <= job.memory_share

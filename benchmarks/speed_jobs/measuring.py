@@ -54,7 +54,7 @@ def _measure(name: str, step: Step, context: JobContext, repeats: int | None) ->
     return Measurement(
         seconds=median,
         cpu_seconds=(sum(os.times()[:4]) - cpu) / len(times),
-        images_per_second=figures.pop("images", 0) / median,
+        images_per_second=figures.pop("rate", figures.pop("images", 0) / median),
         peak_gb=_peak_gb(),
         added_gb=_peak_gb() - loaded,
         gpu_peak_gb=gpu_peak,

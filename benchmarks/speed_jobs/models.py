@@ -1,6 +1,5 @@
 """Jobs: training and embedding at paper scale, from image files. Pass `--device cuda` for a GPU."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,6 @@ from benchmarks.speed_jobs.model_inputs import paper_setup, write_images
 from benchmarks.speed_jobs.wide_inputs import SMALL_SYNTHETIC, write_model
 
 BATCH = 64
-_COMPILED = {"train.compile": True}
 
 
 def _steps(context: JobContext) -> int:
@@ -48,8 +46,9 @@ def our_training(method: str, context: JobContext, **changes: object) -> Work:
 
 
 def plain_training(method: str, tuned: bool, context: JobContext) -> Work:
-    work = plain_loop.training(*paper_setup(method, context), context.device, _steps(context), tuned=tuned)
-    return _counted(work, BATCH * _steps(context))
+    config, split = paper_setup(method, context)
+    work = plain_loop.training(config, split, context.device, _steps(context), tuned=tuned)
+    return _counted(work, 2 * config.batch.people * config.batch.images * _steps(context))
 
 
 def write_untrained(context: JobContext) -> None:
@@ -89,30 +88,22 @@ def _training(name: str, method: str, against: str, tuned: bool, speedup: float,
     )
 
 
+EMBED = Job(
+    "embed",
+    "features of AGW from image files, against plain fp32 in batches of 64",
+    our_embedding,
+    plain_embedding,
+    write_untrained,
+    speedup=3,
+    repeats=3,
+)
 JOBS = [
-    replace(_training("train-agw", "agw", "a plain fp32 loop", False, 5), gpu_speedup=2),
+    _training("train-agw", "agw", "a plain fp32 loop", False, 5),
     _training("train-agw-autocast", "agw", "that loop with autocast and channels-last", True, 1.3),
     _training("train-gsmen", "gsmen", "a plain fp32 loop", False, 3),
     _training("train-daemcl", "daemcl", "a plain fp32 loop", False, 3),
     _training(
         "train-fp32", "agw", "the same, with ours in fp32 too", False, 1, **{"train.precision": "fp32"}
     ),
-    *(
-        replace(job, only_when_named=True)
-        for job in (
-            _training("compiled-agw", "agw", "a plain fp32 loop, with train.compile", False, 2, **_COMPILED),
-            _training(
-                "compiled-gsmen", "gsmen", "a plain fp32 loop, with train.compile", False, 3, **_COMPILED
-            ),
-        )
-    ),
-    Job(
-        "embed",
-        "features of AGW from image files, against plain fp32 in batches of 64",
-        our_embedding,
-        plain_embedding,
-        write_untrained,
-        speedup=3,
-        repeats=3,
-    ),
+    EMBED,
 ]

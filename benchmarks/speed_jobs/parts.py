@@ -34,7 +34,8 @@ def _detecting(name: str, count: int, context: JobContext) -> Work:
             lambda n: pairs[n % len(pairs)],
             lambda pair: detector.detect(*pair),
             range(count),
-            threadsafe=detector.threadsafe,
+            detector,
+            portable=False,
         )
         return {"images": sum(1 for _ in maps)}
 

@@ -56,7 +56,7 @@ def training(config: "Config", split: "Split", device: str, steps: int, *, tuned
     from reid_bench.data.requirements import context_for, training_pool
     from reid_bench.engine.build import build_model, measured_context, trial_embedding
     from reid_bench.engine.hardware import Hardware
-    from reid_bench.engine.trainer import Objective
+    from reid_bench.engine.objective import Objective
 
     torch.backends.cudnn.benchmark = True
     hardware = Hardware.choose(device, "auto" if tuned else "fp32")

@@ -19,10 +19,17 @@ OWN = "code-"  # starts an identity that is a digest of code. The others are tho
 
 # A new file in these folders counts unless it is listed below. A dataset counts by its fingerprint.
 _SCORE_BEARING = (
-    "contracts/*.py", "engine/*.py", "evaluation/*.py", "runner/run.py", "runner/scoring.py",
+    "contracts/*.py", "engine/**/*.py", "evaluation/*.py", "runner/run.py", "runner/scoring.py",
     "config/build.py", "config/seeding.py", "data/requirements.py", "data/source.py",
 )  # fmt: skip
-_DECODER = ("data/cache.py", "data/contours.py", "data/images.py", "data/resizers.py", "data/store.py")
+_DECODER = (
+    "data/cache.py",
+    "data/contours.py",
+    "data/decoding.py",
+    "data/images.py",
+    "data/resizers.py",
+    "data/store.py",
+)
 _BOOKKEEPING = {
     "contracts": "errors importing",
     "engine": "allocator checkpoints curves interrupts",

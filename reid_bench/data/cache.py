@@ -9,21 +9,21 @@ from reid_bench.config.pins import decoder_digest
 from reid_bench.config.source import patches_code
 from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable
 from reid_bench.data.contours import contour_of, read_and_detect
+from reid_bench.data.decoding import decoded
 from reid_bench.data.fingerprint import file_digests
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import first_few
 from reid_bench.data.resizers import RESIZERS
 from reid_bench.data.store import Store
 from reid_bench.storage import cache_folder, digest
-from reid_bench.threads import in_threads
 
 
 def decoded_images(split: Split, size: tuple[int, int], resizer: str = "area") -> Store:
     """RGB images at `size` (height, width)."""
     store, samples = _planned(split, (*size, 3), f"images {resizer}", with_masks=False)
-    resize = RESIZERS[resizer].apply
+    resize, root = RESIZERS[resizer].apply, split.root
     return store.filled(
-        lambda: in_threads(lambda sample: resize(read_image(split.root / sample.path), size), samples, 32),
+        lambda: decoded(lambda sample: resize(read_image(root / sample.path), size), samples),
         "decoding images",
     )
 
@@ -37,20 +37,19 @@ def contour_maps(
             f"no mask for {first_few(bare, 3)}. Give every image a mask, or use another contour detector."
         )
     store, samples = _planned(split, (*size, 1), f"contours {key}", with_masks)
+    root = split.root
 
     def read(sample: Sample) -> tuple[Path, Pixels, Pixels | None]:
-        file = split.root / sample.path
+        file = root / sample.path
         return (
             file,
             read_image(file),
-            read_mask(split.root / sample.mask) if with_masks and sample.mask else None,
+            read_mask(root / sample.mask) if with_masks and sample.mask else None,
         )
 
     def detected() -> Iterator[Pixels]:
         part = detector()
-        return read_and_detect(
-            read, lambda given: contour_of(part, size, *given), samples, threadsafe=part.threadsafe
-        )
+        return read_and_detect(read, lambda given: contour_of(part, size, *given), samples, part)
 
     return store.filled(detected, "detecting contours")
 

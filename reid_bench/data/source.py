@@ -18,7 +18,7 @@ from reid_bench.data.cache import contour_maps, decoded_images
 from reid_bench.data.fingerprint import file_digest
 from reid_bench.progress import log
 
-Read = Callable[[Indices], Pixels]  # positions to [n,H,W,C]
+Read = Callable[[Indices], Pixels | Tensor]  # positions to bytes [n,H,W,C], which may be on the device
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ def report_coverage(label: str, source: ImageSource, side: Literal["training", "
         for modality in Modality:
             positions = np.flatnonzero(source.modality == modality)
             some = positions[:: max(1, len(positions) // 256)]
-            found[modality.name.lower()] = float(read(some).any(axis=(1, 2, 3)).mean()) if len(some) else 1.0
+            found[modality.name.lower()] = (
+                float(np.any(read(some), axis=(1, 2, 3)).mean()) if len(some) else 1.0
+            )
         if min(found.values()) < 0.99:
             shares = " and ".join(f"{share:.0%} of {modality}" for modality, share in found.items())
             log.warning(
@@ -120,8 +122,9 @@ def report_coverage(label: str, source: ImageSource, side: Literal["training", "
             )
 
 
-def _floats(pixels: Pixels, device: torch.device) -> Tensor:
-    channels_first = to_device(torch.from_numpy(pixels), device).permute(0, 3, 1, 2)
+def _floats(pixels: Pixels | Tensor, device: torch.device) -> Tensor:
+    there = pixels if isinstance(pixels, Tensor) else to_device(torch.from_numpy(pixels), device)
+    channels_first = there.permute(0, 3, 1, 2)
     if image_layout(device) == torch.contiguous_format:
         return channels_first.to(torch.float32, memory_format=torch.contiguous_format).div_(255)
     return channels_first.float().div_(255)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from reid_bench.contracts import Modality, Pixels, Sample, Split, UserError
+from reid_bench.data.decoding import decoded
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.pictures import identify, is_blank
 from reid_bench.progress import progress
-from reid_bench.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def open_all(root: Path, samples: Sequence[Sample]) -> dict[str, Opened]:
     opened = dict.fromkeys((sample.path for sample in samples), Opened((), (), usable_mask=False))
     samples = [sample for sample in samples if sample.mask or not pictures.is_decoded(sample.path)]
     with progress("opening images", len(samples)) as advance:
-        for sample, outcome in zip(samples, in_threads(lambda s: _open(root, s), samples, 32), strict=True):
+        for sample, outcome in zip(samples, decoded(lambda s: _open(root, s), samples), strict=True):
             opened[sample.path] = outcome
             advance(1)
     return opened

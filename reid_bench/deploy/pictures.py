@@ -49,20 +49,24 @@ def streamed(
     samples: Sequence[Sample],
     images: Sequence[Image],
     root: Path,
+    *,
+    in_processes: bool,
 ) -> ImageSource:
     """Returns a source to be read once, as `embed` does: first the visible images, then the infrared."""
+    size = config.image_size
     resize, with_masks = RESIZERS[config.resize].apply, "masks" in config.needs()
     order = sorted(range(len(samples)), key=lambda position: samples[position].modality)
 
-    def read(position: int) -> tuple[str, Pixels, Pixels | None]:
-        name, mask = samples[position].path, samples[position].mask
-        return name, _pixels(images[position], name), read_mask(root / mask) if with_masks and mask else None
+    def read(given: tuple[Sample, Image]) -> tuple[str, Pixels, Pixels | None]:
+        name, mask = given[0].path, given[0].mask
+        return name, _pixels(given[1], name), read_mask(root / mask) if with_masks and mask else None
 
     def row(decoded: tuple[str, Pixels, Pixels | None]) -> Pixels:
-        small = resize(decoded[1], config.image_size)
-        return np.dstack([small, contour_of(detector, config.image_size, *decoded)]) if detector else small
+        small = resize(decoded[1], size)
+        return np.dstack([small, contour_of(detector, size, *decoded)]) if detector else small
 
-    rows = read_and_detect(read, row, order, threadsafe=detector is None or detector.threadsafe)
+    portable = in_processes and all(isinstance(image, str | Path) for image in images)
+    rows = read_and_detect(read, row, [(samples[n], images[n]) for n in order], detector, portable=portable)
     ahead, batch = zip(order, rows, strict=True), dict[int, Pixels]()
 
     def take(positions: Indices, channels: slice) -> Pixels:

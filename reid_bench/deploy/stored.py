@@ -19,6 +19,9 @@ from reid_bench.engine.embed import Encoder, embed
 from reid_bench.results.records import WEIGHTS
 from reid_bench.runner.finished import finished_record, stored_config
 from reid_bench.runner.weights import stored_model, with_contour_files
+from reid_bench.threads import cores
+
+_MANY_CORES = 8  # with fewer, a CPU's model is so much slower than decoding that threads keep up
 
 
 class StoredModel:
@@ -84,4 +87,5 @@ class StoredModel:
         return stored_detector(config, self.record, self.folder, context)
 
     def _source(self, samples: Sequence[Sample], images: Sequence[Image], root: Path = Path()) -> ImageSource:
-        return streamed(self.config, self._detector, samples, images, root)
+        waits_for_files = self.hardware.device.type != "cpu" or cores() >= _MANY_CORES
+        return streamed(self.config, self._detector, samples, images, root, in_processes=waits_for_files)

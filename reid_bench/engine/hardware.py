@@ -19,13 +19,14 @@ _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Hardware:
     device: torch.device
     precision: str
+    fast: bool = False  # `run --fast`
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+    def choose(cls, device: str = "auto", precision: str = "auto", *, fast: bool = False) -> "Hardware":
         chosen = choose_device(device)
         if precision not in ("auto", *_TYPES):
             raise UserError(f"no precision '{precision}'. Choose from: auto, {', '.join(_TYPES)}.")
-        return cls(chosen, _fastest(chosen) if precision == "auto" else precision)
+        return cls(chosen, _fastest(chosen) if precision == "auto" else precision, fast)
 
     def autocast(self) -> AbstractContextManager[object]:
         if self.precision == "fp32":
@@ -37,6 +38,10 @@ class Hardware:
         for layer in module.modules():
             if isinstance(layer, nn.Conv2d):
                 layer.to(memory_format=image_layout(self.device))
+
+    def free_memory(self) -> int:
+        """Returns the bytes that are free on a CUDA device. Other devices share the host's, and have 0."""
+        return torch.cuda.mem_get_info(self.device)[0] if self.device.type == "cuda" else 0
 
     def wait(self) -> None:
         if self.device.type != "cpu":

@@ -7,11 +7,11 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.optim.lr_scheduler import LambdaLR
 
 from reid_bench.config.build import build_part
@@ -19,7 +19,6 @@ from reid_bench.config.sections import Config
 from reid_bench.config.seeding import derived_seed, seed_globals
 from reid_bench.contracts import (
     Batch,
-    Context,
     Features,
     Indices,
     Inputs,
@@ -35,57 +34,23 @@ from reid_bench.data.requirements import context_for, epoch_steps, training_pool
 from reid_bench.data.source import ImageSource
 from reid_bench.engine.build import build_model, measured_context, trial_embedding
 from reid_bench.engine.checkpoints import Checkpoints
-from reid_bench.engine.compiled import Compiled
 from reid_bench.engine.curves import Curves, Diverged, Point
 from reid_bench.engine.distributed import ONE_PROCESS, Distributed
 from reid_bench.engine.embed import Encoder, embed
+from reid_bench.engine.fast import steps as fast
+from reid_bench.engine.fast.compiled import worth_compiling
+from reid_bench.engine.fast.preloaded import Preloaded
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.inference import copied
 from reid_bench.engine.interrupts import Interrupted, on_stop_signal
 from reid_bench.engine.names import matching_weights
+from reid_bench.engine.objective import Objective, Terms
 from reid_bench.engine.optimizer import build_optimizer, rate_factor
-from reid_bench.engine.outputs import exposing_parts, forward_for_losses
+from reid_bench.engine.outputs import Forward
 from reid_bench.progress import log, progress
 
+T = TypeVar("T")
 FIRST_SCALE = 2.0**12  # of the loss in fp16. Each step with a gradient that is not finite halves it
-
-
-class Objective(nn.Module):
-    """A model with its losses: everything that the optimiser trains."""
-
-    def __init__(
-        self,
-        model: Model,
-        config: Config,
-        context: Context,
-        seed: int,
-        hardware: Hardware,
-        distributed: Distributed = ONE_PROCESS,
-    ) -> None:
-        super().__init__()
-        self.model, self.hardware, self.distributed = model, hardware, distributed
-        self.compiled = Compiled(model) if config.train.compile else None
-        self.exposing = exposing_parts(model)
-        self.settings = dict(sorted(config.losses.items()))
-        self.losses = nn.ModuleList(build_part(config, f"losses.{x}", context, seed) for x in self.settings)
-
-    def forward(self, inputs: Inputs, targets: Targets) -> dict[str, Tensor]:
-        """Returns the active losses' weighted terms, named `<loss>/<term>`.
-
-        `inputs` is this process's share of the batch, and `targets` is all of it.
-        """
-        gather = partial(self.distributed.all_gather, images=len(targets.identity))
-        with self.hardware.autocast():
-            embedding = forward_for_losses(self.model, inputs, self.compiled, self.exposing, gather)
-        targets = targets.for_views(embedding.views)
-        terms: dict[str, Tensor] = {}
-        for (name, setting), loss in zip(self.settings.items(), self.losses, strict=True):
-            if setting.active(targets.progress.fraction):
-                given = loss(embedding, targets)
-                if not isinstance(given, dict) or any(getattr(x, "ndim", None) != 0 for x in given.values()):
-                    raise TypeError(f"losses.{name} must return a dict of scalar tensors")
-                terms |= {f"{name}/{term}": setting.weight * value for term, value in given.items()}
-        return terms
 
 
 class Trainer:
@@ -116,7 +81,7 @@ class Trainer:
             measured_context(self.model.context, self.trial), warmup=config.schedule.warmup
         )
         build = partial(build_part, config, context=self.context, seed=seed)
-        self.objective = Objective(self.model, config, self.context, seed, hardware, distributed)
+        self.objective = Objective(self.model, config, self.context, seed, hardware)
         self.sampler, self.schedule = build("sampler"), build("schedule")
         self.augmentations = [(x, build(f"augmentations.{name}")) for name, x in config.augmentations.items()]
         self.hooks = nn.ModuleList(build(f"hooks.{name}") for name in config.hooks)
@@ -131,6 +96,13 @@ class Trainer:
         self.forward: nn.Module = self.objective
         if distributed.world_size > 1 and self.steps:
             self.forward = nn.parallel.DistributedDataParallel(self.objective, find_unused_parameters=True)
+        # Hooks, the loss scaler and other processes all act on the gradients before they are clipped.
+        self.clips_at_once = not (self.hooks or fp16 or distributed.world_size > 1)
+        long = hardware.fast and hardware.device.type == "cuda" and worth_compiling(config, self.steps)
+        wanted = fast.Path(config.train.compile or long, hardware.fast and hardware.device.type != "mps")
+        seed_step = partial(self._seed, "step", distributed.rank)
+        self.fast = fast.FastSteps(self.objective, self.backward, seed_step, distributed, wanted)
+        self.preloaded: Preloaded | None = None
         self._seed("setup")
         self._call_hooks("setup")
 
@@ -148,6 +120,9 @@ class Trainer:
         log_every, validate_every = min(50, max(1, self.steps // 50)), self.config.train.validate_every
         started = time.monotonic() - float(state["seconds"])
         signals: list[int] = []
+        if self.hardware.fast:
+            self.preloaded = Preloaded(source, self.hardware)
+            source = self.preloaded.source
 
         with (
             closing(Curves(folder if distributed.is_rank_zero else None, state["curves"])) as curves,
@@ -169,7 +144,9 @@ class Trainer:
                     curves.flush(step, self.lr, 2 * self.pool.people_per_batch * self.pool.images_per_person)
                     self._check_loss_scale()
                 if validating:
-                    scores = distributed.on_rank_zero(lambda: validate(self.model_for_test()))
+                    scores = distributed.on_rank_zero(
+                        lambda: self._making_room(lambda: validate(self.model_for_test()))
+                    )
                     curves.add({"step": step, **scores})
                 if saving:
                     state = {"trainer": self.state_dict(), "curves": curves.points, "seconds": seconds}
@@ -179,13 +156,17 @@ class Trainer:
                     raise Interrupted(signals[0] if signals else signal.SIGTERM)
         if signals:
             raise Interrupted(signals[0])
+        self.fast.forget()  # scoring needs the memory
+        self.preloaded = None
         return time.monotonic() - started
 
-    def train_step(self, source: ImageSource) -> dict[str, Tensor]:
+    def train_step(self, source: ImageSource) -> Terms:
         """Takes one optimiser step. Returns the loss terms, still on the device."""
         if not self.plan:
-            self.plan = self.distributed.on_rank_zero(lambda: self._plan_batches(source))
-        inputs, targets = self.prepare_batch(source, self.plan.pop(0))
+            self.plan = self.distributed.on_rank_zero(
+                lambda: self._making_room(lambda: self._plan_batches(source))
+            )
+        inputs, targets = self._making_room(partial(self.prepare_batch, source, self.plan.pop(0)))
         if self.hooks:
             self._seed("hooks")  # alike in every process, since a hook may change the weights
         if self.step % self.epoch_steps == 0:
@@ -193,19 +174,15 @@ class Trainer:
         self._call_hooks("before_step")
 
         self._seed("step", self.distributed.rank)
-        self.optimizer.zero_grad()
-        terms: dict[str, Tensor] = self.forward(inputs, targets)
-        if not terms:
-            raise ValueError(f"no loss is active at step {self.step}: check their start and stop")
-        self.scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+        terms = self.fast(inputs, targets)  # `backward`, or a faster way to its result
         if self.hooks or self.config.train.clip:
             self.scaler.unscale_(self.optimizer)
         if self.hooks:
             self._seed("gradients")
             if not self._overflowed():
                 self._call_hooks("after_backward")
-        if self.config.train.clip:
-            nn.utils.clip_grad_norm_(self.objective.parameters(), self.config.train.clip)
+        if not self.clips_at_once:
+            self._clip()
         self.lr = self.optimizer.param_groups[0]["lr"]
         self.scaler.step(self.optimizer)
         self.scaler.update()
@@ -215,13 +192,34 @@ class Trainer:
             self._call_hooks("after_epoch")
         self.step += 1
         self.scheduler.step()
+        if self.preloaded and self.plan:
+            self.preloaded.expect(_visible_first(source, self.plan[0]))
+        return terms
+
+    def backward(
+        self,
+        inputs: Inputs,
+        targets: Targets,
+        active: tuple[str, ...],
+        compiled: Forward | None = None,
+        distributed: Distributed = ONE_PROCESS,
+    ) -> Terms:
+        """Leaves the batch's gradients on the weights. This is the part of a step that can be replayed."""
+        self.optimizer.zero_grad()
+        forward = self.forward if distributed.world_size > 1 else self.objective
+        terms: Terms = forward(inputs, targets, active, compiled, distributed)
+        if not terms:
+            raise ValueError(f"no loss is active at step {self.step}: check their start and stop")
+        self.scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+        if self.clips_at_once:
+            self._clip()
         return {name: term.detach() for name, term in terms.items()}
 
     def prepare_batch(self, source: ImageSource, positions: Indices) -> tuple[Inputs, Targets]:
         """Every process augments the whole batch alike, so the result does not depend on their number."""
         self._seed("augment")
         device = self.hardware.device
-        positions = positions[np.argsort(source.modality[positions], kind="stable")]
+        positions = _visible_first(source, positions)
         generator = torch.Generator().manual_seed(derived_seed(self.seed, "batch", self.step))
         modality, index = torch.from_numpy(source.modality[positions]), torch.from_numpy(positions)
         batch = Batch(*source.pixels(positions, device), modality, index, generator)
@@ -284,7 +282,9 @@ class Trainer:
         encoder = cache(lambda: Encoder(self.model, self.config.without_flip()))
 
         def features(positions: Indices) -> Features:
-            return embed(encoder(), source, self.hardware, positions).features
+            # A GPU's batches are large, and filling them up would cost more than a sampler's few images.
+            pad = self.hardware.device.type == "cpu"
+            return embed(encoder(), source, self.hardware, positions, pad=pad).features
 
         self._seed("plan")
         rng = np.random.default_rng(derived_seed(self.seed, "sampler", self.step))
@@ -293,6 +293,19 @@ class Trainer:
         if not plan:
             raise ValueError(f"sampler {self.config.sampler.type} planned no batch")
         return plan
+
+    def _making_room(self, work: Callable[[], T]) -> T:
+        """Does work that may be repeated. If memory runs out, the fast path gives up what it holds."""
+        try:
+            return work()
+        except torch.OutOfMemoryError:
+            if not any([bool(self.preloaded and self.preloaded.release()), self.fast.release()]):
+                raise
+        return work()
+
+    def _clip(self) -> None:
+        if self.config.train.clip:
+            nn.utils.clip_grad_norm_(self.objective.parameters(), self.config.train.clip)
 
     def _scheduler(self) -> LambdaLR:
         factor = rate_factor(self.schedule, self.config.schedule.warmup, self.progress)
@@ -318,3 +331,7 @@ class Trainer:
         hopeless = max(0.5, FIRST_SCALE * 0.5**self.steps)
         if self.scaler.is_enabled() and self.scaler.get_scale() <= hopeless:
             raise Diverged("the gradient is not finite, step after step. Try `verify`, or --precision fp32")
+
+
+def _visible_first(source: ImageSource, positions: Indices) -> Indices:
+    return positions[np.argsort(source.modality[positions], kind="stable")]

@@ -8,7 +8,7 @@ from reid_bench.engine.interrupts import interrupt, on_stop_signal
 from reid_bench.launch.cluster import run_on_cluster
 from reid_bench.launch.locked_run import DeviceLost, run_with_lock
 from reid_bench.launch.task import Task, check_unchanged
-from reid_bench.launch.workers import run_in_workers, worker_devices
+from reid_bench.launch.workers import run_in_workers, sharing_jobs, worker_devices
 from reid_bench.progress import log
 from reid_bench.runner.run import Run
 from reid_bench.suites.plan import Plan
@@ -17,7 +17,7 @@ from reid_bench.suites.run_options import RunOptions
 
 def setup_distributed(options: RunOptions) -> Distributed:
     """Checks the choice of devices, and joins the other processes if `torchrun` started this one."""
-    device, jobs, executor = options.device, options.jobs, options.executor
+    device, jobs, executor = options.device, options.jobs or 1, options.executor
     if under_torchrun() and (jobs > 1 or executor != "local"):
         raise UserError("torchrun trains one run at a time. Leave out --jobs and --executor.")
     if executor == "slurm":
@@ -28,12 +28,14 @@ def setup_distributed(options: RunOptions) -> Distributed:
 
 def execute(plan: Plan, options: RunOptions, distributed: Distributed) -> None:
     """Trains and scores the runs that are not done yet."""
-    device, jobs, executor = options.device, options.jobs, options.executor
+    device, executor = options.device, options.executor
     pending = [plan.runs[name] for name in distributed.broadcast([run.id for run in plan.pending()])]
     log.info("%d runs: %d done, %d to do", len(plan.runs), len(plan.runs) - len(pending), len(pending))
     if not pending:
         return
-    tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins)) for run in pending]
+    tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins), options.fast) for run in pending]
+    may_share = options.fast and executor == "local" and distributed.world_size == 1
+    jobs = options.jobs or (sharing_jobs(pending, device) if may_share else 1)
     if executor == "slurm" or jobs > 1:
         _refuse_notebook_parts(pending)
     with on_stop_signal(interrupt):
@@ -53,7 +55,13 @@ def _run_here(plan: Plan, tasks: list[Task], device: str, distributed: Distribut
         check_unchanged(task.run, plan.splits[task.run.trial])
         try:
             if not run_with_lock(
-                task.run, plan.splits[task.run.trial], plan.out, device, distributed, wait=wait
+                task.run,
+                plan.splits[task.run.trial],
+                plan.out,
+                device,
+                distributed,
+                wait=wait,
+                fast=task.fast,
             ):
                 queue.append((task, True))  # another process has its lock: come back to it last
         except DeviceLost:

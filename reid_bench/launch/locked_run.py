@@ -30,7 +30,14 @@ class DeviceLost(UserError):
 
 
 def run_with_lock(
-    run: Run, split: Split, out: Path, device: str, distributed: Distributed, *, wait: bool
+    run: Run,
+    split: Split,
+    out: Path,
+    device: str,
+    distributed: Distributed,
+    *,
+    wait: bool,
+    fast: bool = False,
 ) -> bool:
     """Trains and scores the run unless it is done. Returns False if it is locked and `wait` is off.
 
@@ -51,7 +58,11 @@ def run_with_lock(
                 stack.enter_context(_logging_to(folder / LOG))
         with keeping_memory(), collecting_garbage():
             _run_or_record_failure(
-                run, split, folder, Hardware.choose(device, run.config.train.precision), distributed
+                run,
+                split,
+                folder,
+                Hardware.choose(device, run.config.train.precision, fast=fast),
+                distributed,
             )
     torch.cuda.empty_cache()
     return True
@@ -126,7 +137,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return "out of memory. Lower batch.people, batch.images or image_size, or use more devices"
     if type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
-        return "torch.compile failed. Use --set train.compile=false"
+        return "torch.compile failed. Leave out --fast and train.compile"
     return str(error).partition("\n")[0] if isinstance(error, UserError | Diverged) else described(error)
 
 

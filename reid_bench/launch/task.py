@@ -20,6 +20,7 @@ class Task:
     run: Run
     out: Path
     plugins: tuple[Path, ...]
+    fast: bool = False
 
     def __call__(self, device: str, wait: bool = True) -> bool:
         """Loads the plugins and the data, then calls `run_with_lock` and returns its result."""
@@ -30,7 +31,7 @@ class Task:
         split = load_split(run.data, run.trial)
         log.setLevel(logging.INFO)
         check_unchanged(run, split)
-        return run_with_lock(run, split, self.out, device, Distributed(), wait=wait)
+        return run_with_lock(run, split, self.out, device, Distributed(), wait=wait, fast=self.fast)
 
 
 def check_unchanged(run: Run, split: Split) -> None:

@@ -130,7 +130,13 @@ class PlanOptions:
 class RunOptions(PlanOptions):
     """Adds the options that decide where the runs are trained."""
 
-    jobs: Annotated[int, Option("Runs at once on this machine, a GPU each in turn.", min=1)] = 1
+    jobs: Annotated[
+        int | None,
+        Option("Runs at once on this machine, a GPU each in turn. 1, unless --fast finds room.", min=1),
+    ] = None
+    fast: Annotated[
+        bool, Option("Replays each step as a CUDA graph, and more. Not yet tested on a GPU: see the docs.")
+    ] = False
     executor: Annotated[Literal["local", "slurm"], Option("slurm submits a job array.")] = "local"
     slurm: Annotated[
         Mapping[str, Any] | None,
@@ -143,9 +149,9 @@ class RunOptions(PlanOptions):
     ] = None
 
     def __post_init__(self) -> None:
-        if self.executor not in ("local", "slurm") or self.jobs < 1:
+        if self.executor not in ("local", "slurm") or (self.jobs is not None and self.jobs < 1):
             raise UserError("the executor is 'local' or 'slurm', and there is at least one job.")
-        if self.executor == "slurm" and self.jobs > 1:
+        if self.executor == "slurm" and (self.jobs or 1) > 1:
             raise UserError("--jobs is for one machine. On Slurm, use --slurm array_parallelism=N.")
         super().__post_init__()
 

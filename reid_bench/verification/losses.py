@@ -5,8 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from reid_bench.contracts import Targets
 from reid_bench.engine.build import TRIAL_IMAGES
 from reid_bench.engine.outputs import with_tensors
+from reid_bench.verification.replay import require_replay
 from reid_bench.verification.subject import (
     EVEN,
     UNEVEN,
@@ -110,4 +112,15 @@ def saved_state(subject: Subject) -> None:
     require(alike(*(_Batch(subject, EVEN).total(each) for each in (loss, copy))), UNSAVED)
 
 
-CHECKS: list[Check] = [shapes, gradients, mixed_precision, shuffled_and_uneven_batches, saved_state]
+def replay(subject: Subject) -> None:
+    loss, batch = _loss(subject), _Batch(subject, EVEN)
+    list(batch.embedding.exposed.values())  # makes them now, outside the step
+
+    def step(targets: Targets) -> None:
+        if (total := torch.stack(list(loss(batch.embedding, targets).values())).sum()).requires_grad:
+            total.backward()
+
+    require_replay(subject, loss, step, batch.targets)
+
+
+CHECKS: list[Check] = [shapes, gradients, mixed_precision, shuffled_and_uneven_batches, saved_state, replay]

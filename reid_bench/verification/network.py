@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from reid_bench.contracts import STAGE_NAMES, Embedding, Inputs, Model
+from reid_bench.contracts import STAGE_NAMES, Embedding, Inputs, Model, Targets
 from reid_bench.engine.inference import prepared
 from reid_bench.engine.names import module_names
 from reid_bench.engine.outputs import checked, descriptor, forward_for_losses
+from reid_bench.verification.replay import require_replay
 from reid_bench.verification.subject import (
     ATTRIBUTES,
     EVEN,
@@ -19,6 +20,7 @@ from reid_bench.verification.subject import (
     noise,
     require,
     require_gradients,
+    targets,
 )
 
 
@@ -103,4 +105,15 @@ def saved_state(subject: Subject) -> None:
     require(alike(fast, normalize(features)), "prepare_for_inference changes the features.")
 
 
-CHECKS: list[Check] = [shapes, gradients, mixed_precision, shuffled_and_uneven_batches, saved_state]
+def replay(subject: Subject) -> None:
+    model, inputs = subject.model().train(), _inputs(subject, [0, 0, 1, 1])
+
+    def step(_: Targets) -> None:
+        embedding = forward_for_losses(model, inputs)
+        if terms := [x.sum() for name in embedding.names() if (x := embedding[name]).requires_grad]:
+            torch.stack(terms).sum().backward()
+
+    require_replay(subject, model, step, targets(*EVEN))
+
+
+CHECKS: list[Check] = [shapes, gradients, mixed_precision, shuffled_and_uneven_batches, saved_state, replay]

@@ -23,6 +23,10 @@ class Breach(Exception):
     """The part does not keep its contract."""
 
 
+class Slow(Exception):
+    """The part keeps its contract, but a step that has it cannot be replayed."""
+
+
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise Breach(otherwise)

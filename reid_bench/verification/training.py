@@ -8,10 +8,11 @@ import torch
 from reid_bench.config.sections import BatchConfig, TrainConfig
 from reid_bench.contracts import Context, Modality, Progress, Sample, Split
 from reid_bench.data.source import noise_source
+from reid_bench.engine.fast.python_state import PythonState
 from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.optimizer import rate_factor
 from reid_bench.engine.trainer import Trainer
-from reid_bench.verification.subject import ATTRIBUTES, Check, Subject, require
+from reid_bench.verification.subject import ATTRIBUTES, Check, Slow, Subject, require
 
 STEPS = 4  # two epochs
 _SAMPLES = tuple(
@@ -20,15 +21,17 @@ _SAMPLES = tuple(
 _SPLIT = Split(Path(), _SAMPLES, (), (), tuple(map(str, range(ATTRIBUTES))))
 
 
-def _tested_weights(subject: Subject, resume_at: int | None = None) -> dict[str, torch.Tensor]:
+def _trainer(subject: Subject) -> Trainer:
     short = {"batch": BatchConfig(people=2, images=1), "train": TrainConfig(steps=STEPS)}
-    config = subject.config.model_copy(update=short)
-    source, hardware = noise_source(config, _SAMPLES), Hardware.choose("cpu", "fp32")
-    trainer = Trainer(config, _SPLIT, 0, hardware)
+    return Trainer(subject.config.model_copy(update=short), _SPLIT, 0, Hardware.choose("cpu", "fp32"))
+
+
+def _tested_weights(subject: Subject, resume_at: int | None = None) -> dict[str, torch.Tensor]:
+    trainer, source = _trainer(subject), noise_source(subject.config, _SAMPLES)
     for step in range(STEPS):
         if step == resume_at:
             torch.save(trainer.state_dict(), file := io.BytesIO())
-            trainer = Trainer(config, _SPLIT, 0, hardware)
+            trainer = _trainer(subject)
             trainer.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
         trainer.train_step(source)
     return trainer.model_for_test().state_dict()
@@ -47,6 +50,16 @@ def saved_state(subject: Subject) -> None:
     )
 
 
+def replay(subject: Subject) -> None:
+    trainer, source = _trainer(subject), noise_source(subject.config, _SAMPLES)
+    for _ in range(STEPS):
+        state = PythonState(trainer.objective)
+        trainer.train_step(source)
+        if not (place := state.changed()):
+            return
+    raise Slow(f"it changes a Python value of {place} at every step (change a buffer in place).")
+
+
 def _factors(subject: Subject, steps: range) -> dict[int, float]:
     schedule = subject.part(Context(subject.config.image_size))
     factor = rate_factor(schedule, 0.0, Progress(steps=len(steps), epoch_steps=10))
@@ -63,6 +76,6 @@ def schedule_saved_state(subject: Subject) -> None:
 
 
 CHECKS: dict[str, list[Check]] = {
-    "hooks": [trains, saved_state],
+    "hooks": [trains, saved_state, replay],
     "schedule": [schedule_rates, schedule_saved_state],
 }

@@ -11,10 +11,10 @@ from reid_bench.contracts import Unavailable, UserError
 from reid_bench.contracts.errors import MissingTensor, described
 from reid_bench.suites.files import built_in, locate, read_scale
 from reid_bench.verification import losses, network, pipeline, training
-from reid_bench.verification.subject import Breach, Check, Subject
+from reid_bench.verification.subject import Breach, Check, Slow, Subject
 from reid_bench.yamlfile import read_yaml
 
-Status = Literal["passed", "failed", "skipped"]
+Status = Literal["passed", "failed", "skipped", "slow"]
 SECTIONS = {registry.name: section for section, registry in (SINGLE | NAMED).items()}
 _CHECKS = pipeline.CHECKS | training.CHECKS | {"losses": losses.CHECKS}
 
@@ -90,8 +90,9 @@ def _verdicts(part: Candidate, company: Company) -> tuple[list[Verdict], str]:
     missing: list[str] = []
     if part.kind == "losses" and not company:  # most need no network, which takes seconds to load
         bare = [replace(subjects[0], bare=True)]
-        if all(_outcome(check, bare, [])[0] == "passed" for check in checks):
-            return [Verdict(part.kind, part.name, _title(check), "passed") for check in checks], ""
+        verdicts = [Verdict(part.kind, part.name, _title(x), *_outcome(x, bare, [])) for x in checks]
+        if all(verdict.status in ("passed", "slow") for verdict in verdicts):
+            return verdicts, ""
     verdicts = [Verdict(part.kind, part.name, _title(x), *_outcome(x, subjects, missing)) for x in checks]
     return verdicts, next(iter(missing), "")
 
@@ -129,6 +130,8 @@ def _outcome(check: Check, subjects: list[Subject], missing: list[str]) -> tuple
             check(subject)
         except Unavailable as reason:
             return "skipped", str(reason)
+        except Slow as reason:
+            return "slow", str(reason)
         except (Breach, UserError) as error:
             if isinstance(error, MissingTensor):
                 missing.append(str(error.name))

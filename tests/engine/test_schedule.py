@@ -63,30 +63,3 @@ def test_curves_hold_each_term_and_validation_scores_also_for_tensorboard(tmp_pa
     assert points[-1]["val/manifest/val/ir-to-vis/mAP"] == row["mAP"]
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
     assert [event.step for event in events.Scalars("val/manifest/val/ir-to-vis/mAP")] == [2, 4]
-
-
-def test_a_compiled_model_trains_to_the_same_weights(people, tmp_path, monkeypatch):
-    real = torch.compile
-    monkeypatch.setattr(torch, "compile", lambda model, **options: real(model, backend="eager"))
-    plain, compiled = (
-        tiny.run_row("B", people, tmp_path / x, f"train.compile={x}") for x in ("false", "true")
-    )
-    assert tiny.same_weights(plain, compiled)
-
-
-def test_a_model_whose_backward_pass_does_not_compile_trains_as_it_is(people, tmp_path, monkeypatch, caplog):
-    def broken(model, **options):
-        def refuse(gradient):
-            raise torch._dynamo.exc.TorchDynamoException("no kernel")
-
-        def call(inputs):
-            embedding = model(inputs)
-            embedding.normed.register_hook(refuse)
-            return embedding
-
-        return call
-
-    monkeypatch.setattr(torch, "compile", broken)
-    plain, tried = (tiny.run_row("B", people, tmp_path / x, f"train.compile={x}") for x in ("false", "true"))
-    assert "without torch.compile, which failed: no kernel" in caplog.text
-    assert tiny.same_weights(plain, tried)

@@ -133,7 +133,9 @@ def test_mirroring_merges_an_image_with_its_mirror_image(people, mode):
     torch.testing.assert_close(found, expected)
 
 
-def test_a_compiled_model_exposes_each_steps_own_tensors(people, blocks, monkeypatch):
+def test_a_compiled_model_exposes_each_steps_own_tensors(people, blocks, plugin, monkeypatch):
+    body = "\n    def forward(self, e, t): return {'size': e['blocks.x.before'].square().mean()}"
+    load_plugin(plugin(part("LOSSES", "Loss", body, "Size"), "size.py"))
     real = torch.compile
     monkeypatch.setattr(
         torch, "compile", lambda model, **options: real(model, backend="eager", fullgraph=True)
@@ -141,12 +143,14 @@ def test_a_compiled_model_exposes_each_steps_own_tensors(people, blocks, monkeyp
     seen = []
     for compiled in (False, True):
         trainer, source = trainer_of(
-            people, {"blocks.x": {"type": "Shift", "after": "layer3"}, "train.compile": compiled}
-        )
-        trainer.objective.losses[0].register_forward_pre_hook(
-            lambda _, x: seen.append(x[0]["blocks.x.before"])
+            people,
+            {
+                "blocks.x": {"type": "Shift", "after": "layer3"},
+                "losses.size": "Size",
+                "train.compile": compiled,
+            },
         )
         for _ in range(2):
-            trainer.train_step(source)
-    assert trainer.objective.compiled.call is not trainer.model
+            seen.append(trainer.train_step(source)["size/size"])
+    assert trainer.fast.taken == {"compiled": 2} and seen[0] != seen[1]
     torch.testing.assert_close(seen[:2], seen[2:])

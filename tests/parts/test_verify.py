@@ -3,6 +3,7 @@
 import guide
 import pytest
 import tiny
+import unreplayable
 from training import part
 
 from reid_bench import api
@@ -64,7 +65,7 @@ def test_a_broken_part_fails_the_check_for_its_fault(plugin, kind, setup, result
 
 
 def test_the_command_passes_a_sound_part_and_asks_for_a_required_option(cli, plugin):
-    assert cli("verify", "--plugin", plugin(tiny.SHRINK)).out.count("passed") == 5
+    assert cli("verify", "--plugin", plugin(tiny.SHRINK)).out.count("passed") == 6
     file = plugin(tiny.SHRINK.replace(" = 2.0", ""))
     outcome = cli("verify", "--plugin", file)
     assert outcome.status == 1 and "required" in outcome.out
@@ -90,3 +91,25 @@ def test_a_loss_passes_with_its_files_block_under_any_name_and_fails_on_a_tensor
     verdicts = api.verify(plugin(source), {"Coverage.tensor": "blocks.gate.mask"})
     failed = [verdict for verdict in verdicts if verdict.status == "failed"]
     assert {verdict.part for verdict in failed} == {"Coverage"} and "blocks.gate.map" in failed[0].reason
+
+
+@pytest.mark.parametrize("case", [*unreplayable.REFUSED, *unreplayable.ACCEPTED])
+@pytest.mark.usefixtures("narrow_hosts")
+def test_verify_says_on_a_cpu_whether_a_loss_can_be_replayed(plugin, case):
+    setup, body, *reason = (unreplayable.REFUSED | unreplayable.ACCEPTED)[case]
+    (verdict,) = [x for x in api.verify(plugin(unreplayable.source(setup, body))) if x.check == "replay"]
+    assert verdict.status == ("slow" if reason else "passed")
+    assert all(words in verdict.reason for words in reason)
+
+
+@pytest.mark.usefixtures("narrow_hosts")
+@pytest.mark.parametrize(
+    ("registry", "contract", "body"),
+    [
+        ("BLOCKS", "Block", "def forward(self, x, inputs): return x * (1 + 0 * x.max().item())"),
+        ("HOOKS", "Hook", "def before_step(self, t): t.model.neck.norm.eps = 1e-5 * (1 + t.progress.step)"),
+    ],
+)
+def test_a_part_that_cannot_be_replayed_is_named_and_does_not_fail(cli, plugin, registry, contract, body):
+    outcome = cli("verify", "--plugin", plugin(part(registry, contract, f"\n    {body}")))
+    assert outcome.status == 0 and "cannot replay a step with: Mine." in outcome.out

@@ -37,7 +37,10 @@ class AttentionStage(Stage):
     def apply_layers(self, x: Tensor, span: slice | None) -> Tensor:
         for attention in self.attentions:
             attention.fused_attn = not (self.training and x.is_cpu)
-        return super().apply_layers(x, span)
+        result = super().apply_layers(x, span)
+        for attention in self.attentions:  # so that a step leaves no trace in Python
+            attention.fused_attn = True
+        return result
 
 
 class LayoutStage(AttentionStage):

@@ -36,7 +36,9 @@ class PatchStem(nn.Module):
         grid = self.project(features.grid)
         grid = grid + self.positions[:, 1:].mT.unflatten(2, grid.shape[2:])
         prefix = (self.class_token + self.positions[:, :1]).expand(grid.shape[0], -1, -1)
-        return FeatureMap(self.dropout(grid), self.dropout(prefix))
+        return FeatureMap(
+            self.dropout(grid), self.dropout(prefix.contiguous())
+        )  # compiled, it then drops alike
 
 
 class TokenStage(AttentionStage):

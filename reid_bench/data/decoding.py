@@ -1,0 +1,21 @@
+"""Chooses between threads and processes for work on many image files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from reid_bench.config.source import patches_code
+from reid_bench.threads import cores, in_processes, in_threads
+
+T = TypeVar("T")
+R = TypeVar("R")
+MANY = 4000  # files. With fewer, starting the processes takes longer than they save
+
+
+def decoded(work: Callable[[T], R], items: Sequence[T], *, portable: bool = True) -> Iterator[R]:
+    """`map`, in order. Much of decoding a small crop holds the interpreter's lock, so threads scale badly.
+
+    `portable` says that `work` is cheap to pickle and runs no plugin's code, which a new process would lack.
+    """
+    if portable and len(items) >= MANY and cores() > 1 and not patches_code():
+        return in_processes(work, items, chunk=64)
+    return in_threads(work, items, chunk=16)
