@@ -6,10 +6,11 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # of mallopt(3)
-_KEEPING = {_MMAP_MAX: 0, _TRIM_THRESHOLD: -1}
+_MXFAST, _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = 1, -1, -3, -4  # of mallopt(3)
+# Without fast bins, the slivers beside an aligned block join it when it is freed, so it can be used again.
+_KEEPING = {_MXFAST: 0, _MMAP_MAX: 0, _TRIM_THRESHOLD: -1}
 # Once told anything, glibc stops raising its thresholds by itself. These are the highest that it reaches.
-_USUAL = {_MMAP_MAX: 65536, _MMAP_THRESHOLD: 32 << 20, _TRIM_THRESHOLD: 64 << 20}
+_USUAL = {_MXFAST: 128, _MMAP_MAX: 65536, _MMAP_THRESHOLD: 32 << 20, _TRIM_THRESHOLD: 64 << 20}
 
 
 @contextmanager

@@ -104,6 +104,17 @@ def test_two_processes_give_one_score_and_outlive_a_failed_row(processes, people
     assert tiny.record(tmp_path / "runs" / rows["Good"]["runs"][0])["provenance"]["processes"] == 2
 
 
+def test_two_processes_train_with_fast_and_replay_nothing(processes, people, tmp_path):
+    calls = [
+        ([*tiny.arguments(people, tmp_path / "runs"), "--fast"], tmp_path / str(n), x)
+        for n, x in enumerate(ranks())
+    ]
+    assert together(processes, children.command, calls) == [0, 0]
+    (file,) = (tmp_path / "runs").glob("*/record.json")
+    assert tiny.record(file.parent)["provenance"]["paths"] == {"plain": 3}
+    assert "not replayed: torchrun" in (tmp_path / "0.err").read_text()
+
+
 def test_two_separate_commands_never_train_the_same_run(processes, people, tmp_path):
     arguments = tiny.arguments(people, tmp_path / "runs", "B,B+CGS,B+CEM", 10)
     assert together(processes, children.command, [(arguments, tmp_path / name) for name in "ab"]) == [0, 0]

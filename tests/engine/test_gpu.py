@@ -36,10 +36,11 @@ def test_cuda_trains_in_each_precision_and_scores_the_features_that_a_cpu_gives(
     assert (on_cpu * np.load(folder / "features.npz")["features"]).sum(axis=1).min() > 0.99
 
 
+@pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("row", tiny.FULL)
-def test_cuda_resumes_with_its_loss_scaler(processes, people, tmp_path, row):
+def test_cuda_resumes_with_its_loss_scaler(processes, people, tmp_path, row, fast):
     def finish(*fault):
-        options = {"device": "cuda", "precision": "fp16"}
+        options = {"device": "cuda", "precision": "fp16", "fast": fast}
         child = processes.Process(target=children.train, args=(row, people, tmp_path, *fault), kwargs=options)
         child.start()
         child.join(120)
@@ -76,14 +77,14 @@ def test_a_step_never_waits_for_the_gpu(people, tmp_path, row):
     assert all(term.is_cuda and term.isfinite() for term in terms.values())
 
 
-def test_a_compiled_training_follows_the_plain_one(people, tmp_path, caplog):
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_compiled_training_follows_the_plain_one(people, tmp_path, fast):
     curves = []
     for compiled in ("false", "true"):
         changes = [f"train.compile={compiled}", "optimizer.lr=1e-4"]
-        folder = tiny.run_row(
-            "B+CGS+CEM", people, tmp_path / compiled, *changes, device="cuda", precision="fp32", steps=12
-        )
+        options = {"device": "cuda", "precision": "fp32", "steps": 12, "fast": fast and compiled == "true"}
+        folder = tiny.run_row("B+CGS+CEM", people, tmp_path / compiled, *changes, **options)
         lines = (folder / "curves.jsonl").read_text().splitlines()
         curves.append([json.loads(line)["loss/triplet/triplet"] for line in lines])
-    assert "without torch.compile" not in caplog.text
+    assert tiny.record(folder)["provenance"]["paths"] == {"compiled and replayed" if fast else "compiled": 12}
     assert curves[1] == pytest.approx(curves[0], rel=0.05)

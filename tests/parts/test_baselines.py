@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from batches import BATCHES, part, softmax
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from reid_bench.contracts import Context, Embedding, Inputs, Progress, Targets
 from reid_bench.registry import BACKBONES, LOSSES
@@ -134,3 +135,19 @@ def test_cross_modality_contrast_is_a_softmax_over_the_other_modality(batch):
     assert batch.terms(part(LOSSES, "CrossModalityContrast"))["contrast"] == pytest.approx(
         np.mean(terms), rel=1e-4
     )
+
+
+def test_an_activation_between_convolutions_is_freed_and_the_gradient_stays_the_same():
+    torch.manual_seed(0)
+    x = torch.randn(8, 4, 32, 16).contiguous(memory_format=torch.channels_last).requires_grad_()
+    conv, slope, found = torch.nn.Conv2d(4, 4, 3, padding=1), torch.randn_like(x), []
+    for kind in (BatchNorm2d, torch.nn.BatchNorm2d):
+        activation = kind(4)(x).relu_()
+        memory, total = (
+            StorageWeakRef(activation.untyped_storage()),
+            (kind(4)(conv(activation)) * slope).sum(),
+        )
+        del activation
+        assert memory.expired() == (kind is BatchNorm2d)
+        found.append(torch.autograd.grad(total, [x, conv.weight]))
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)

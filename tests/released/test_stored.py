@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from reid_bench import api
+from reid_bench.config import pins
 from reid_bench.contracts.scores import METRICS
 from reid_bench.registry import load_plugin
 
@@ -162,3 +163,26 @@ def test_repeating_an_import_keeps_its_one_row(then):
     old = [row["mAP"] for row in then["leaderboard"] if row["row"] == "old"]
     assert [row["row"] for row in rows] == ["old"] * 4
     assert [row["mAP"] for row in rows] == pytest.approx(old, abs=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+def test_after_a_release_has_mended_a_part_only_a_16_bit_run_may_give_other_features(
+    then, monkeypatch, caplog, precision
+):
+    folder, module = folder_of(then, "ResNet"), "reid_bench_plugins.backbones.resnet"
+    record = json.loads((folder / "record.json").read_text())
+    record["provenance"]["precision"] = precision
+    (folder / "record.json").write_text(json.dumps(record))
+    monkeypatch.setitem(pins.read_pins(), module, [pins.current_digest(module), pins.OWN + "mended"])
+    monkeypatch.setattr("reid_bench.runner.unrecorded.largest_distance", lambda now, stored: 0.5)
+    if precision == "fp32":
+        with pytest.raises(api.UserError, match="no longer gives the features"):
+            api.load_model(folder)
+        return
+    api.load_model(folder)
+    assert "backbone has been mended" in caplog.text
+    weights = bytearray((folder / "weights.safetensors").read_bytes())
+    weights[-1] ^= 1
+    (folder / "weights.safetensors").write_bytes(weights)
+    with pytest.raises(api.UserError, match="damaged"):
+        api.load_model(folder)

@@ -41,7 +41,14 @@ test: {flip: true, flip_mode: unit-dot}
 
 when:
   # For 100 steps of Adam; chosen on held-out training people. docs/baselines.md gives the reasons.
-  small: {blocks.gate3.lr_scale: 1, blocks.gate4.lr_scale: 1, optimizer.backbone_lr_scale: 3, resize: area}
+  small:
+    resize: area
+    blocks.gate3.lr_scale: 1
+    blocks.gate4.lr_scale: 1
+    optimizer.backbone_lr_scale: 3
+    losses.shifting.start: 0.5
+    augmentations.cover.start: 0.5
+    augmentations.erase.start: 0.5
   paper/regdb:
     optimizer.lr: 0.1
     augmentations.hue: null
