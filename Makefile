@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: ablation test lint install
 
 ablation: install
-	$(BIN)/python benchmarks/run.py --suite ablation
+	$(BIN)/python benchmarks/run.py --suite ablation --jobs 2
 
 test: install
 	$(BIN)/python -m pytest -q

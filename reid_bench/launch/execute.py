@@ -42,7 +42,8 @@ def execute(plan: Plan, options: RunOptions, distributed: Distributed) -> None:
         if executor == "slurm":
             run_on_cluster(tasks, device, options.slurm or {})
         elif jobs > 1:
-            run_in_workers(tasks, worker_devices(device, jobs))
+            # A table's largest rows tend to come last. Starting with them leaves fewer jobs idle at the end.
+            run_in_workers(tasks[::-1], worker_devices(device, min(jobs, len(plan.runs))))
         else:
             _run_here(plan, tasks, worker_devices(own_device(device), 1)[0], distributed)
     distributed.any_rank(True)  # a barrier: no process leaves before the others

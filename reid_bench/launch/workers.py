@@ -52,8 +52,8 @@ def _is_small(config: Config) -> bool:
 def run_in_workers(tasks: list[Task], devices: list[str]) -> None:
     """Runs the tasks in one worker process per device. A worker that dies is replaced."""
     queue = [(task, False) for task in tasks]  # each task, and whether to wait for its lock
-    devices = devices[: len(tasks)]
-    threads = max(1, torch.get_num_threads() // max(1, len(devices)))
+    # Not by the tasks that are left: on a CPU, a run resumed with other threads would round differently.
+    threads = max(1, torch.get_num_threads() // len(devices))
     context = multiprocessing.get_context("spawn")
     workers: dict[Connection, tuple[BaseProcess, str]] = {}
     busy: dict[Connection, Task] = {}
@@ -75,7 +75,7 @@ def run_in_workers(tasks: list[Task], devices: list[str]) -> None:
         busy[pipe] = queue.pop(0)[0]
 
     try:
-        for device in devices:
+        for device in devices[: len(tasks)]:
             give_work(start(device))
         with progress("runs", len(tasks)) as advance:
             while busy:
