@@ -26,7 +26,8 @@ def folder(plugin, tmp_path, monkeypatch):
 def test_the_guide_has_a_part_of_every_kind_and_each_passes_verify(folder):
     verdicts = [verdict for name in PARTS for verdict in api.verify(name)]
     assert {verdict.kind for verdict in verdicts} == REGISTRIES.keys() - {"importers", "rerankers"}
-    assert [x for x in verdicts if x.kind != "datasets" and x.status != "passed"] == []
+    others = [(x.part, x.check, x.status) for x in verdicts if x.kind != "datasets" and x.status != "passed"]
+    assert others == [("ArcFace", "replay", "slow")]  # the library's loss indexes by a mask
 
 
 def test_the_suite_of_the_default_models_parts_runs(cli, folder):

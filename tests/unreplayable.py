@@ -71,6 +71,7 @@ REFUSED = {
     "if": ("", "x = x if t.identity[0] > 1 else 2 * x", "reads a tensor on the host"),
     "tolist": ("", "x = x * t.identity.tolist()[0]", "`tolist`"),
     "mask": ("", "x = x[t.modality == 0]", "indexes by a mask"),
+    "product": ("", "x = x * x.sigmoid().prod()", "`prod`"),
     "unique": ("", "x = x * len(t.identity.unique())", "shape depends on the values"),
     "list": ("", "x = x[[0, 2]]", "copies a Python list"),
     "constant": ("", "x = x * torch.tensor(2.0, device=x.device)", "copies Python values"),

@@ -29,11 +29,13 @@ def paper_run(row: str, options: tuple[str, ...], context: JobContext) -> Work:
         )()
         seconds = time.perf_counter() - begun
         (folder,) = (file.parent for file in out.glob("*/record.json"))
-        batch = json.loads((folder / "record.json").read_text())["config"]["batch"]
+        record = json.loads((folder / "record.json").read_text())
+        batch, paths = record["config"]["batch"], record["provenance"]["paths"]
         points = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
         rate = statistics.median(x["images_per_second"] for x in points[len(points) // 2 :])
         images = steps * 2 * batch["people"] * batch["images"]
-        return {"rate": rate, "start-up and scoring s": seconds - images / rate}
+        taken = {f"share {path}": count / steps for path, count in paths.items() if options}
+        return {"rate": rate, "start-up and scoring s": seconds - images / rate, **taken}
 
     return work
 

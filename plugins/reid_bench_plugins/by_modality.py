@@ -8,7 +8,7 @@ from reid_bench.contracts import Inputs, Modality
 
 def by_modality(layers: nn.ModuleList, x: Tensor, inputs: Inputs) -> Tensor:
     """`layers` holds the visible one and the infrared one. In training, each sees only its own rows."""
-    infrared = inputs.modality == Modality.INFRARED
+    infrared = inputs.modality == int(Modality.INFRARED)  # torch.compile finds no tensor equal to an enum
     if not layers.training:  # no shape depends on the data, so this exports
         return torch.where(infrared.view(-1, *[1] * (x.ndim - 1)), layers[1](x), layers[0](x))
     order = infrared.argsort(stable=True)

@@ -1,6 +1,7 @@
 """Chooses between threads and processes for work on many image files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from multiprocessing import current_process
 from typing import TypeVar
 
 from reid_bench.config.source import patches_code
@@ -16,6 +17,7 @@ def decoded(work: Callable[[T], R], items: Sequence[T], *, portable: bool = True
 
     `portable` says that `work` is cheap to pickle and runs no plugin's code, which a new process would lack.
     """
-    if portable and len(items) >= MANY and cores() > 1 and not patches_code():
+    may_start = cores() > 1 and not current_process().daemon  # as a worker of multiprocessing.Pool is
+    if portable and len(items) >= MANY and may_start and not patches_code():
         return in_processes(work, items, chunk=64)
     return in_threads(work, items, chunk=16)

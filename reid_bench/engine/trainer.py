@@ -101,8 +101,10 @@ class Trainer:
         long = hardware.fast and hardware.device.type == "cuda" and worth_compiling(config, self.steps)
         wanted = fast.Path(config.train.compile or long, hardware.fast and hardware.device.type != "mps")
         seed_step = partial(self._seed, "step", distributed.rank)
-        self.fast = fast.FastSteps(self.objective, self.backward, seed_step, distributed, wanted)
         self.preloaded: Preloaded | None = None
+        self.fast = fast.FastSteps(
+            self.objective, self.backward, seed_step, self._unload, distributed, wanted
+        )
         self._seed("setup")
         self._call_hooks("setup")
 
@@ -299,9 +301,12 @@ class Trainer:
         try:
             return work()
         except torch.OutOfMemoryError:
-            if not any([bool(self.preloaded and self.preloaded.release()), self.fast.release()]):
+            if not any([self._unload(), self.fast.release()]):
                 raise
         return work()
+
+    def _unload(self) -> bool:
+        return bool(self.preloaded and self.preloaded.release())
 
     def _clip(self) -> None:
         if self.config.train.clip:

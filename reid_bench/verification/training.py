@@ -52,7 +52,8 @@ def saved_state(subject: Subject) -> None:
 
 def replay(subject: Subject) -> None:
     trainer, source = _trainer(subject), noise_source(subject.config, _SAMPLES)
-    for _ in range(STEPS):
+    trainer.train_step(source)  # in which it may set the value that was there anyway
+    for _ in range(STEPS - 1):
         state = PythonState(trainer.objective)
         trainer.train_step(source)
         if not (place := state.changed()):

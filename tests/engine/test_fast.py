@@ -1,5 +1,6 @@
 """`--fast` ends with the plain path's weights. The cases marked `gpu` replay real CUDA graphs."""
 
+import re
 import threading
 from dataclasses import replace
 
@@ -60,7 +61,8 @@ def paths_to_the_same_weights(people, changes, device="cpu"):
 
 
 @pytest.mark.parametrize("method", sorted(built_in("methods").keys() - {"attributes-only"}))
-def test_every_built_in_method_is_replayed_from_its_first_step(people, method, device):
+def test_every_built_in_method_is_replayed_from_its_first_step(people, method, device, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", False)  # as in a run
     changes = {"image_size": [64, 32], "batch": {"people": 3, "images": 2}, "backbone.weights": "random"}
     if recipe(method).backbone.type == "ViT":
         changes |= {"backbone.model": "test_vit", "backbone.depth": 4}
@@ -121,6 +123,49 @@ def test_a_python_value_that_a_hook_sets_is_never_stale(people, plugin, caplog, 
     taken = paths_to_the_same_weights(people, {"hooks.mine": "Mine", "losses.t": "Triplet"})
     assert taken["replayed"] == replayed
     assert ("losses.t reads changes every few steps" in caplog.text) == (every == 1)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """
+    def setup(self, t): t.model.neck.weight.register_hook(lambda gradient: gradient * self.factor)
+    def before_step(self, t): self.factor = 1.0 if t.progress.step < 3 else 50.0
+""",
+        """
+    def before_step(self, t):
+        if t.progress.step == 3:
+            t.model.neck.weight.register_post_accumulate_grad_hook(lambda x: setattr(x, "grad", 50 * x.grad))
+""",
+    ],
+    ids=["its value changes", "it comes late"],
+)
+def test_a_hook_on_a_gradient_is_never_stale(people, plugin, body, device):
+    load_plugin(plugin(part("HOOKS", "Hook", body)))
+    assert paths_to_the_same_weights(people, {"hooks.mine": "Mine"}, device)["replayed"] >= 3
+
+
+@pytest.mark.gpu
+def test_a_wait_that_watching_misses_costs_only_the_replay(people, plugin, monkeypatch):
+    monkeypatch.setattr("reid_bench.engine.fast.watch._WAITS", re.compile("none"))
+    load_plugin(plugin(unreplayable.source(*unreplayable.REFUSED["product"][:2])))
+    assert paths_to_the_same_weights(people, {"losses.mine": "Mine"}, "cuda") == {"plain": STEPS}
+
+
+def test_a_late_loss_that_needs_the_images_memory_gets_it(people, tmp_path, monkeypatch):
+    backward = Trainer.backward
+
+    def tight(self, *arguments, **keywords):
+        if self.step >= 4 and self.preloaded and self.preloaded.readers[0].on_device is not None:
+            raise torch.OutOfMemoryError
+        return backward(self, *arguments, **keywords)
+
+    monkeypatch.setattr(Hardware, "free_memory", lambda self: 2**30)
+    monkeypatch.setattr(Trainer, "backward", tight)
+    late = "losses.late={type: Triplet, start: 0.5}"
+    plain, fast = (tiny.run_row("B", people, tmp_path / str(x), late, steps=8, fast=x) for x in (False, True))
+    assert tiny.record(fast)["provenance"]["paths"] == {"replayed": 4, "plain": 4}
+    assert tiny.same_weights(plain, fast)
 
 
 def test_a_recording_that_ignores_its_batch_is_caught_by_the_comparison(people, monkeypatch, caplog):

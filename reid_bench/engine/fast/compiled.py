@@ -7,7 +7,7 @@ from reid_bench.contracts import Embedding, Inputs, Model
 from reid_bench.engine.outputs import Forward
 from reid_bench.progress import log
 
-# On an H200, compiling AGW takes 70 s and saves 5.6 ms of a replayed step. So it pays after this many pixels.
+# On an H200, compiling a ResNet-50 takes 70 s and saves 5.6 ms of a step. So it pays after this many pixels.
 _LONG = 12_500 * 64 * 288 * 144
 
 

@@ -52,6 +52,7 @@ class Preloaded:
 
     def release(self) -> bool:
         """Frees the device's copy for good. Returns whether there was one."""
+        self.decided = True
         had_any = any(reader.on_device is not None for reader in self.readers)
         for reader in self.readers:
             reader.on_device = None

@@ -72,6 +72,7 @@ class PythonState:
             elif isinstance(each, Tensor | np.ndarray):
                 read = partial(_layout if id(each) in self._registered else _contents, each)
                 self._values.append((place, read, read()))
+                queue += _gradient_hooks(each) if isinstance(each, Tensor) else ()
             elif isinstance(each, ModuleType):
                 if self._is_plugin(each.__name__):
                     queue += self._watch_globals(vars(each), list(vars(each)), place)
@@ -114,8 +115,13 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(inner)
 
 
+def _gradient_hooks(tensor: Any) -> list[object]:
+    kinds = tensor._backward_hooks, tensor._post_accumulate_grad_hooks
+    return [hook for hooks in kinds if hooks for hook in hooks.values()]
+
+
 def _layout(tensor: Any) -> object:
-    return tensor.data_ptr(), tensor.requires_grad, tuple(tensor._backward_hooks or ())
+    return tensor.data_ptr(), tensor.requires_grad, _gradient_hooks(tensor)
 
 
 def _contents(values: Any) -> object:

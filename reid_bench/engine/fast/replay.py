@@ -1,7 +1,9 @@
 """Records a step's kernels once, and launches them again for each batch without running its Python."""
 
 import gc
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -58,6 +60,17 @@ def _side_stream(device: int) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
+@contextmanager
+def _refusing_waits() -> Iterator[None]:
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):  # that the mode does not find every wait
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
+
+
 def _cuda_graph(work: Callable[[], Outputs]) -> Callable[[], Outputs]:
     gc.collect()  # what is left of an earlier step's autograd graph would tie gradients to its stream
     main, side = torch.cuda.current_stream(), _side_stream(torch.cuda.current_device())
@@ -66,6 +79,8 @@ def _cuda_graph(work: Callable[[], Outputs]) -> Callable[[], Outputs]:
     try:
         with torch.cuda.stream(side):
             work()  # libraries set themselves up for a stream on first use, which cannot be recorded
+            with _refusing_waits():  # a recording that fails half way can leave torch unusable
+                work()
             with torch.cuda.graph(graph, stream=side):
                 outputs = work()
     finally:

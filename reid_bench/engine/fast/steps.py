@@ -48,6 +48,7 @@ PLAIN = Path(compiled=False, replayed=False)
 class FastSteps:
     """Takes steps as `backward` does. `seed` sets the generators as they are at the start of this step.
 
+    `make_room` is called before a step that has no fast path left. It cannot be repeated if memory runs out.
     A path is chosen and checked again whenever the batch's shape, the active losses or a part's Python state
     change. A path that fails is not tried again.
     """
@@ -57,10 +58,12 @@ class FastSteps:
         objective: Objective,
         backward: Backward,
         seed: Callable[[], None],
+        make_room: Callable[[], object],
         distributed: Distributed,
         wanted: Path,
     ) -> None:
         self.objective, self.backward, self.seed, self.distributed = objective, backward, seed, distributed
+        self.make_room = make_room
         self.compile = cache(lambda replayed: compile_model(objective.model, own_graphs=not replayed))
         ladder = [Path(True, True), Path(False, True), Path(True, False)]
         self.paths = [x for x in ladder if x.compiled <= wanted.compiled and x.replayed <= wanted.replayed]
@@ -78,6 +81,8 @@ class FastSteps:
             if self.short_lived >= _PATIENCE:
                 self._give_up(f"{change} every few steps")
         terms = self._choose(plain, inputs, targets) if self.paths and not self.chosen else None
+        if not self.paths:
+            self.make_room()
         if terms is None:
             step = self.chosen[0] if self.chosen else partial(plain, distributed=self.distributed)
             terms = step(inputs, targets)
@@ -137,7 +142,7 @@ class FastSteps:
             step: Step = partial(plain, compiled=self.compile(path.replayed) if path.compiled else None)
             if path.replayed:
                 step = Replay(step, list(self.objective.parameters()), trials.inputs, trials.targets)
-            if fault := trials.disagreement(step, repeats):
+            if fault := trials.disagreement(step, repeats, rounded=path.compiled):
                 return f"that differs from the plain step: {fault}"
         except Exception as error:  # the plain step has just worked, so only this path is at fault
             return described(error).rstrip(".")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import median
 
 import torch
@@ -15,6 +15,7 @@ from reid_bench.engine.objective import Objective
 
 Outcome = dict[str, Tensor]
 _ROUNDING = {"fp32": 2.0**-14, "tf32": 2.0**-10, "fp16": 2.0**-10, "bf16": 2.0**-7}
+_MOST_REPEATS = 8
 _GRADIENT, _BUFFER = "the gradient of ", "the buffer "
 
 
@@ -46,21 +47,24 @@ class Trials:
         computed = [x for name, x in self.expected.items() if not name.startswith(_BUFFER)]
         return bool(nn.utils.get_total_norm(computed).isfinite())
 
-    def repeats(self, *, rounded: bool) -> list[Outcome]:
-        """Returns the plain step's results once more, which show how far rounding moves them.
+    def repeats(self, seeds: range = range(2), *, rounded: bool) -> list[Outcome]:
+        """Returns the plain step's results again, which show how far rounding moves them.
 
         Compiled kernels round differently. To see what that does, `rounded` moves the pixels by far less than
         the precision's last bit. A few values then round the other way, and that spreads through the network.
         """
         images, found = self.inputs.images, []
-        for seed in range(2 if rounded else 1):
+        for seed in seeds:
             generator = torch.Generator(images.device).manual_seed(seed)
             noise = torch.empty_like(images).normal_(0, rounded * self.rounding / 64, generator=generator)
             found.append(self._outcome(self.plain, replace(self.inputs, images=images + images * noise)))
         return found
 
-    def disagreement(self, step: Step, repeats: Sequence[Outcome]) -> str | None:
-        return disagreement(self._outcome(step, self.inputs), self.expected, repeats, self.rounding)
+    def disagreement(self, step: Step, repeats: Sequence[Outcome], *, rounded: bool) -> str | None:
+        """A few repeats may vary little by chance, so a step is refused only after more of them."""
+        judge = partial(disagreement, self._outcome(step, self.inputs), self.expected, rounding=self.rounding)
+        more = range(len(repeats), _MOST_REPEATS)
+        return judge(repeats) and judge([*repeats, *self.repeats(more, rounded=rounded)])
 
     def _outcome(self, step: Step, inputs: Inputs) -> Outcome:
         """Returns copies of all that the step computes, under names that a message can use."""

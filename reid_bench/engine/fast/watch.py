@@ -4,6 +4,7 @@ import cProfile
 import inspect
 import pickle
 import random
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ Note = Callable[..., None]  # a reason, and the frame that is to blame if it is 
 
 _TO_HOST = {"tolist", "numpy", "cpu", "__array__"}
 _FROM_HOST = {"tensor", "new_tensor", "as_tensor", "asarray"}
+# These look for zeros or check their result on the host, where no dispatch mode sees it.
+_WAITS = re.compile(r"(cum)?prod|p?inverse|(linalg_)?(p?inv|svd(vals)?|eig(vals)?h?|solve|lstsq|cholesky)")
 _KEEPS_STATE = "keeps state in Python (keep it in a buffer, and change that in place)"
 
 
@@ -97,7 +100,7 @@ class _HostValues(TorchFunctionMode):
                 return func(*args, **kwargs)
         result = func(*args, **kwargs)
         given = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
-        if name in _TO_HOST:
+        if name in _TO_HOST or _WAITS.fullmatch(name):
             self.note(f"reads a tensor on the host, in `{name}`")
         elif name in _FROM_HOST and len(given) < 1 + (name == "new_tensor"):
             self.note(f"copies Python values to the device, in `{name}` (make a buffer of them)")
