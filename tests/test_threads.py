@@ -57,7 +57,10 @@ def test_processes_keep_the_order_and_pass_on_a_users_error(monkeypatch):
         next(results)
 
 
-def test_a_script_without_a_guard_runs_once_and_its_processes_end_when_it_is_killed(tmp_path):
+def test_a_script_without_a_guard_runs_once_and_leaves_no_process_or_file_when_it_is_killed(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "script.py").write_text(
         "import os\nfrom reid_bench.threads import in_processes\nprint('started', flush=True)\n"
         "results = in_processes(abs, range(100), 1, most=1)\nnext(results)\nos.kill(os.getpid(), 9)\n"
@@ -65,3 +68,4 @@ def test_a_script_without_a_guard_runs_once_and_its_processes_end_when_it_is_kil
     # The pipe stays open for as long as any process that has inherited it lives.
     ended = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, timeout=60)
     assert (ended.stdout, ended.returncode) == (b"started\n", -9)
+    assert list(tmp_path.iterdir()) == [tmp_path / "script.py"]

@@ -19,7 +19,7 @@ def _planning(people: int, context: JobContext) -> Work:
 
 
 def _detecting(name: str, count: int, context: JobContext) -> Work:
-    from reid_bench.data.contours import read_and_detect
+    from reid_bench.data.decoding import read_and_detect
     from reid_bench.data.images import read_image, read_mask
     from reid_bench.data.splits import load_split
     from reid_bench.registry import CONTOURS

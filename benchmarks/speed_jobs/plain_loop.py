@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 class Files:
     def __init__(self, config: "Config", split: "Split", *, training: bool) -> None:
+        from PIL.Image import Resampling
         from torchvision import transforms
 
+        self.resampling = Resampling.LANCZOS if config.resize == "lanczos" else Resampling.BILINEAR
         self.root, self.size = split.root, config.image_size
         self.samples = split.train if training else split.test
         self.people = {name: n for n, name in enumerate(sorted({s.identity for s in self.samples}))}
@@ -31,7 +33,7 @@ class Files:
         from torchvision.transforms.functional import to_tensor
 
         sample = self.samples[position]
-        image = Image.open(self.root / sample.path).convert("RGB").resize(self.size[::-1], 2)
+        image = Image.open(self.root / sample.path).convert("RGB").resize(self.size[::-1], self.resampling)
         if self.contours:  # as a fourth channel, so that it moves with the image
             image.putalpha(Image.open(self.root / str(sample.mask)).convert("L").resize(self.size[::-1]))
         labels = (int(sample.modality), self.people[sample.identity])

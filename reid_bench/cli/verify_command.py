@@ -30,6 +30,6 @@ def command(
     if skipped := {verdict.part for verdict in verdicts if verdict.status == "skipped"}:
         print(f"Not verified, since checks were skipped: {', '.join(sorted(skipped))}.", flush=True)
     if slow := {verdict.part for verdict in verdicts if verdict.status == "slow"}:
-        print(f"Sound, but `run --fast` cannot replay a step with: {', '.join(sorted(slow))}.", flush=True)
+        print(f"Sound, but a GPU cannot replay a step with: {', '.join(sorted(slow))}.", flush=True)
     if failed := sum(verdict.status == "failed" for verdict in verdicts):
         raise UserError(f"{failed} of {len(verdicts)} checks failed.")

@@ -8,8 +8,8 @@ import numpy as np
 from reid_bench.config.pins import decoder_digest
 from reid_bench.config.source import patches_code
 from reid_bench.contracts import ContourDetector, Pixels, Sample, Split, Unavailable
-from reid_bench.data.contours import contour_of, read_and_detect
-from reid_bench.data.decoding import decoded
+from reid_bench.data.contours import contour_of
+from reid_bench.data.decoding import decoded, read_and_detect
 from reid_bench.data.fingerprint import file_digests
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.people import first_few

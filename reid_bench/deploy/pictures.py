@@ -1,6 +1,7 @@
 """Images on their way to a stored model: decoded just ahead of it, and kept nowhere."""
 
 from collections.abc import Sequence, Sized
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -8,10 +9,9 @@ import numpy as np
 
 from reid_bench.config.sections import Config
 from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, UserError
-from reid_bench.data.contours import contour_of, read_and_detect
-from reid_bench.data.images import read_image, read_mask
-from reid_bench.data.resizers import RESIZERS
+from reid_bench.data.decoding import read_and_detect
 from reid_bench.data.source import ImageSource, source_of
+from reid_bench.deploy.reading import Entry, read_entry, resized_row
 
 Image = str | Path | Pixels
 
@@ -53,20 +53,20 @@ def streamed(
     in_processes: bool,
 ) -> ImageSource:
     """Returns a source to be read once, as `embed` does: first the visible images, then the infrared."""
-    size = config.image_size
-    resize, with_masks = RESIZERS[config.resize].apply, "masks" in config.needs()
     order = sorted(range(len(samples)), key=lambda position: samples[position].modality)
+    with_masks = "masks" in config.needs()
 
-    def read(given: tuple[Sample, Image]) -> tuple[str, Pixels, Pixels | None]:
-        name, mask = given[0].path, given[0].mask
-        return name, _pixels(given[1], name), read_mask(root / mask) if with_masks and mask else None
+    def entry(sample: Sample, image: Image) -> Entry:
+        mask = str(root / sample.mask) if with_masks and sample.mask else None
+        return sample.path, str(image) if isinstance(image, Path) else image, mask
 
-    def row(decoded: tuple[str, Pixels, Pixels | None]) -> Pixels:
-        small = resize(decoded[1], size)
-        return np.dstack([small, contour_of(detector, size, *decoded)]) if detector else small
-
-    portable = in_processes and all(isinstance(image, str | Path) for image in images)
-    rows = read_and_detect(read, row, [(samples[n], images[n]) for n in order], detector, portable=portable)
+    rows = read_and_detect(
+        read_entry,
+        partial(resized_row, config.resize, config.image_size, detector),
+        [entry(samples[n], images[n]) for n in order],
+        detector,
+        portable=in_processes and all(isinstance(image, str | Path) for image in images),
+    )
     ahead, batch = zip(order, rows, strict=True), dict[int, Pixels]()
 
     def take(positions: Indices, channels: slice) -> Pixels:
@@ -77,15 +77,3 @@ def streamed(
 
     maps = {"contours": lambda positions: take(positions, slice(3, 4))} if detector else {}
     return source_of(config, samples, lambda positions: take(positions, slice(3)), maps)
-
-
-def _pixels(image: Image, name: str) -> Pixels:
-    if isinstance(image, str | Path):
-        return read_image(Path(image).expanduser())
-    if not isinstance(image, np.ndarray):
-        raise UserError(f"{name} is a {type(image).__name__}. Give a path or a NumPy array.")
-    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
-        raise UserError(
-            f"{name} is {image.dtype} {image.shape}. Give uint8 pixels, RGB [h,w,3] or grey [h,w]."
-        )
-    return np.ascontiguousarray(image if image.ndim == 3 else np.dstack([image] * 3))

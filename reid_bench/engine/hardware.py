@@ -19,11 +19,16 @@ _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Hardware:
     device: torch.device
     precision: str
-    fast: bool = False  # `run --fast`
+    fast: bool = False  # whether a training may take the paths of `engine.fast`
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto", *, fast: bool = False) -> "Hardware":
+    def choose(
+        cls, device: str = "auto", precision: str = "auto", *, fast: bool | None = False
+    ) -> "Hardware":
+        """With `fast=None`, an NVIDIA GPU takes the fast paths. They have run on no other kind."""
         chosen = choose_device(device)
+        if fast is None:
+            fast = chosen.type == "cuda" and not torch.version.hip
         if precision not in ("auto", *_TYPES):
             raise UserError(f"no precision '{precision}'. Choose from: auto, {', '.join(_TYPES)}.")
         return cls(chosen, _fastest(chosen) if precision == "auto" else precision, fast)

@@ -7,8 +7,9 @@ from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
 from reid_bench.launch.cluster import run_on_cluster
 from reid_bench.launch.locked_run import DeviceLost, run_with_lock
+from reid_bench.launch.sharing import sharing_jobs
 from reid_bench.launch.task import Task, check_unchanged
-from reid_bench.launch.workers import run_in_workers, sharing_jobs, worker_devices
+from reid_bench.launch.workers import run_in_workers, worker_devices
 from reid_bench.progress import log
 from reid_bench.runner.run import Run
 from reid_bench.suites.plan import Plan
@@ -17,7 +18,7 @@ from reid_bench.suites.run_options import RunOptions
 
 def setup_distributed(options: RunOptions) -> Distributed:
     """Checks the choice of devices, and joins the other processes if `torchrun` started this one."""
-    device, jobs, executor = options.device, options.jobs or 1, options.executor
+    device, jobs, executor = options.device, options.least_jobs, options.executor
     if under_torchrun() and (jobs > 1 or executor != "local"):
         raise UserError("torchrun trains one run at a time. Leave out --jobs and --executor.")
     if executor == "slurm":
@@ -34,8 +35,10 @@ def execute(plan: Plan, options: RunOptions, distributed: Distributed) -> None:
     if not pending:
         return
     tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins), options.fast) for run in pending]
-    may_share = options.fast and executor == "local" and distributed.world_size == 1
-    jobs = options.jobs or (sharing_jobs(pending, device) if may_share else 1)
+    jobs = options.least_jobs
+    if options.jobs == "auto" and options.fast is not False and executor == "local" and not under_torchrun():
+        device = worker_devices(device, 1)[0]
+        jobs = sharing_jobs(pending, device)
     if executor == "slurm" or jobs > 1:
         _refuse_notebook_parts(pending)
     with on_stop_signal(interrupt):

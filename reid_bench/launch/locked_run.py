@@ -37,7 +37,7 @@ def run_with_lock(
     distributed: Distributed,
     *,
     wait: bool,
-    fast: bool = False,
+    fast: bool | None = None,
 ) -> bool:
     """Trains and scores the run unless it is done. Returns False if it is locked and `wait` is off.
 
@@ -137,7 +137,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return "out of memory. Lower batch.people, batch.images or image_size, or use more devices"
     if type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
-        return "torch.compile failed. Leave out --fast and train.compile"
+        return "torch.compile failed. Use --no-fast, without train.compile"
     return str(error).partition("\n")[0] if isinstance(error, UserError | Diverged) else described(error)
 
 

@@ -20,7 +20,7 @@ class Task:
     run: Run
     out: Path
     plugins: tuple[Path, ...]
-    fast: bool = False
+    fast: bool | None = None
 
     def __call__(self, device: str, wait: bool = True) -> bool:
         """Loads the plugins and the data, then calls `run_with_lock` and returns its result."""

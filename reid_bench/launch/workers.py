@@ -10,21 +10,12 @@ from multiprocessing.process import BaseProcess
 
 import torch
 
-from reid_bench.config.sections import Config
-from reid_bench.config.source import has_file
 from reid_bench.contracts import UserError
 from reid_bench.engine.devices import choose_device, usable_gpus
-from reid_bench.engine.fast.compiled import pixels_per_step
-from reid_bench.engine.hardware import Hardware
 from reid_bench.engine.interrupts import interrupt, on_stop_signal
 from reid_bench.launch.locked_run import DeviceLost, record_lost_run
 from reid_bench.launch.task import Task
 from reid_bench.progress import log_to_stderr, progress
-from reid_bench.runner.run import Run
-from reid_bench.threads import cores
-
-_SMALL_STEP = 128 * 128 * 64  # pixels: twice the small scale's usual batch
-_JOB_MEMORY, _MOST_JOBS = 6 << 30, 4  # bytes that a small run may need, and runs on one GPU
 
 
 def worker_devices(device: str, jobs: int) -> list[str]:
@@ -33,20 +24,6 @@ def worker_devices(device: str, jobs: int) -> list[str]:
     if device in ("auto", "cuda"):
         names = usable_gpus(device) or [str(choose_device(device))]
     return [names[job % len(names)] for job in range(jobs)]
-
-
-def sharing_jobs(runs: list[Run], device: str) -> int:
-    """Returns how many of these runs to train at once. One small run leaves most of a GPU idle."""
-    gpus = [Hardware.choose(name) for name in dict.fromkeys(worker_devices(device, cores()))]
-    if not all(_is_small(run.config) for run in runs) or any(gpu.device.type != "cuda" for gpu in gpus):
-        return 1
-    each = min(_MOST_JOBS, *(gpu.free_memory() // _JOB_MEMORY for gpu in gpus))
-    return max(1, min(len(runs), each * len(gpus), cores() // 2))
-
-
-def _is_small(config: Config) -> bool:
-    """Whether it has a small batch, and only parts that another process can load."""
-    return pixels_per_step(config) <= _SMALL_STEP and all(map(has_file, config.classes().values()))
 
 
 def run_in_workers(tasks: list[Task], devices: list[str]) -> None:

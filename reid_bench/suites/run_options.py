@@ -20,6 +20,7 @@ class Option:
     check: Callable[[Any], Any] | None = None  # returns the value to keep, or raises UserError
     flag: str = ""  # by default the field's name
     flag_type: Any = None  # by default the field's type
+    flag_default: Any = None  # by default the field's
     parse: Callable[[Any], Any] | None = None  # from the flag's value to the field's; may raise ValueError
     metavar: str | None = None
     min: int | None = None  # of the flag
@@ -44,6 +45,12 @@ def _parse_numbers(text: str) -> list[int]:
     if not words or not all(word.isdecimal() for word in words):
         raise ValueError("write whole numbers with commas between them, such as 1,2,3.")
     return [int(word) for word in words]
+
+
+def _parse_jobs(text: str) -> int | str:
+    if text != "auto" and not (text.isdecimal() and int(text)):
+        raise ValueError("write a whole number from 1 up, or auto.")
+    return text if text == "auto" else int(text)
 
 
 def _parse_labels(text: str) -> list[str]:
@@ -130,13 +137,24 @@ class PlanOptions:
 class RunOptions(PlanOptions):
     """Adds the options that decide where the runs are trained."""
 
+    # Other processes run the caller's script again, so only the command line starts them unasked.
     jobs: Annotated[
-        int | None,
-        Option("Runs at once on this machine, a GPU each in turn. 1, unless --fast finds room.", min=1),
-    ] = None
+        int | Literal["auto"],
+        Option(
+            "Runs at once on this machine, a GPU each in turn. With auto, small runs share one GPU.",
+            flag_type=str,
+            flag_default="auto",
+            parse=_parse_jobs,
+            metavar="N",
+        ),
+    ] = 1
     fast: Annotated[
-        bool, Option("Replays each step as a CUDA graph, and more. Not yet tested on a GPU: see the docs.")
-    ] = False
+        bool | None,
+        Option(
+            "Replays each step as a CUDA graph, and compiles long runs. The default on an NVIDIA GPU.",
+            flag="--fast/--no-fast",
+        ),
+    ] = None
     executor: Annotated[Literal["local", "slurm"], Option("slurm submits a job array.")] = "local"
     slurm: Annotated[
         Mapping[str, Any] | None,
@@ -149,11 +167,15 @@ class RunOptions(PlanOptions):
     ] = None
 
     def __post_init__(self) -> None:
-        if self.executor not in ("local", "slurm") or (self.jobs is not None and self.jobs < 1):
+        if self.executor not in ("local", "slurm") or self.least_jobs < 1:
             raise UserError("the executor is 'local' or 'slurm', and there is at least one job.")
-        if self.executor == "slurm" and (self.jobs or 1) > 1:
+        if self.executor == "slurm" and self.least_jobs > 1:
             raise UserError("--jobs is for one machine. On Slurm, use --slurm array_parallelism=N.")
         super().__post_init__()
+
+    @property
+    def least_jobs(self) -> int:
+        return 1 if self.jobs == "auto" else self.jobs
 
 
 def declared_options(options: type[PlanOptions]) -> dict[str, Option]:

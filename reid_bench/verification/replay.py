@@ -1,4 +1,4 @@
-"""Whether `run --fast` can replay a step that has this part. If not, the part is sound, but slower."""
+"""Whether a GPU can replay a step that has this part. If not, the part is sound, but slower."""
 
 from collections.abc import Callable
 

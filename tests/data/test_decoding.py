@@ -1,5 +1,10 @@
 """Many files are decoded in processes, which give the pixels that threads give."""
 
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tiny
@@ -37,3 +42,14 @@ def test_a_run_and_its_features_are_the_same_from_processes(people, tmp_path, mo
     assert tiny.same_weights(first, second)
     assert np.array_equal(api.embed(second, data).features, expected)
     assert len(pools) == 3  # images, contours, and the test images with their contours
+
+
+def test_a_daemon_which_may_start_no_process_decodes_in_threads(monkeypatch, use_processes):
+    use_processes()
+    monkeypatch.setattr(decoding, "current_process", lambda: SimpleNamespace(daemon=True))
+    assert set(decoding.decoded(lambda _: os.getpid(), range(40))) == {os.getpid()}
+
+
+def test_a_worker_that_reads_images_loads_neither_torch_nor_the_registry():
+    code = "import sys, reid_bench.deploy.reading; print({'torch', 'mmengine'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

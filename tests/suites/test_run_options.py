@@ -23,7 +23,7 @@ PLAN_DEFAULTS = {
 
 @pytest.mark.parametrize(
     ("name", "defaults"),
-    [("plan", PLAN_DEFAULTS), ("run", PLAN_DEFAULTS | {"jobs": None, "executor": "local", "slurm": None})],
+    [("plan", PLAN_DEFAULTS), ("run", PLAN_DEFAULTS | {"jobs": 1, "executor": "local", "slurm": None})],
 )
 def test_the_functions_keep_their_keywords_and_defaults(name, defaults):
     arguments = inspect.signature(getattr(api, name)).bind("smoke")

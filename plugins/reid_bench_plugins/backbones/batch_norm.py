@@ -70,7 +70,8 @@ def _recompute_activation(conv: Any) -> None:
 
     @torch.no_grad()
     def again(_: None) -> Tensor:
-        return batch_norm(*norm.saved_tensors, eps=norm.eps).relu_()
+        x, mean, variance, weight, bias = norm.saved_tensors
+        return batch_norm(x, mean, variance, weight, bias, eps=norm.eps).relu_()
 
     with suppress(RuntimeError):  # others already pack them, as gradient checkpointing does
         for saved in (conv._raw_saved_input, relu._raw_saved_result):

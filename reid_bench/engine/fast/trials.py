@@ -1,7 +1,6 @@
 """Compares a fast step's losses, gradients and buffers with the plain step's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from statistics import median
 
@@ -40,7 +39,7 @@ class Trials:
 
     @cached_property
     def expected(self) -> Outcome:
-        return self._outcome(self.plain, self.inputs)
+        return self._outcome(self.plain)
 
     def can_compare(self) -> bool:
         """Whether the plain step's losses and gradients are finite."""
@@ -50,26 +49,31 @@ class Trials:
     def repeats(self, seeds: range = range(2), *, rounded: bool) -> list[Outcome]:
         """Returns the plain step's results again, which show how far rounding moves them.
 
-        Compiled kernels round differently. To see what that does, `rounded` moves the pixels by far less than
-        the precision's last bit. A few values then round the other way, and that spreads through the network.
+        Compiled kernels round differently. To see what that does, `rounded` moves the weights by far less
+        than the precision's last bit. A few then round the other way, and that spreads through the network.
         """
-        images, found = self.inputs.images, []
-        for seed in seeds:
-            generator = torch.Generator(images.device).manual_seed(seed)
-            noise = torch.empty_like(images).normal_(0, rounded * self.rounding / 64, generator=generator)
-            found.append(self._outcome(self.plain, replace(self.inputs, images=images + images * noise)))
-        return found
+        return [self._outcome(self.plain, seed if rounded else None) for seed in seeds]
 
     def disagreement(self, step: Step, repeats: Sequence[Outcome], *, rounded: bool) -> str | None:
         """A few repeats may vary little by chance, so a step is refused only after more of them."""
-        judge = partial(disagreement, self._outcome(step, self.inputs), self.expected, rounding=self.rounding)
+        judge = partial(disagreement, self._outcome(step), self.expected, rounding=self.rounding)
         more = range(len(repeats), _MOST_REPEATS)
         return judge(repeats) and judge([*repeats, *self.repeats(more, rounded=rounded)])
 
-    def _outcome(self, step: Step, inputs: Inputs) -> Outcome:
+    @torch.no_grad()
+    def _move_weights(self, seed: int) -> None:
+        generator = torch.Generator(self.inputs.images.device).manual_seed(seed)
+        for weight in self.objective.parameters():
+            weight.addcmul_(
+                weight, torch.empty_like(weight).normal_(0, self.rounding / 256, generator=generator)
+            )
+
+    def _outcome(self, step: Step, noise_seed: int | None = None) -> Outcome:
         """Returns copies of all that the step computes, under names that a message can use."""
         self.reset()
-        found = {f"the loss {name}": term for name, term in step(inputs, self.targets).items()}
+        if noise_seed is not None:
+            self._move_weights(noise_seed)
+        found = {f"the loss {name}": term for name, term in step(self.inputs, self.targets).items()}
         for name, module in module_names(self.objective):
             weights, buffers = module.named_parameters(name, False), module.named_buffers(name, False)
             found |= {_GRADIENT + own: weight.grad for own, weight in weights if weight.grad is not None}
