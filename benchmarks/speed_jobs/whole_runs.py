@@ -1,4 +1,4 @@
-"""Jobs: whole `run` commands from image files, with their start-up apart. `gpu` names those with `--fast`."""
+"""Jobs: whole `run` commands from image files, with their start-up apart. `gpu` names those for a GPU."""
 
 import json
 import statistics
@@ -34,7 +34,7 @@ def paper_run(row: str, options: tuple[str, ...], context: JobContext) -> Work:
         points = [json.loads(line) for line in (folder / "curves.jsonl").read_text().splitlines()]
         rate = statistics.median(x["images_per_second"] for x in points[len(points) // 2 :])
         images = steps * 2 * batch["people"] * batch["images"]
-        taken = {f"share {path}": count / steps for path, count in paths.items() if options}
+        taken = {f"share {path}": count / steps for path, count in paths.items() if path != "plain"}
         return {"rate": rate, "start-up and scoring s": seconds - images / rate, **taken}
 
     return work
@@ -67,8 +67,8 @@ def _against_plain(name: str, row: str, speedup: float, *options: str, autocast:
     loop = "the plain loop with autocast" if autocast else "a plain fp32 loop"
     return one_shot_job(
         f"gpu-{name}",
-        f"`run {' '.join(('--fast', *options))}` of {row}, against {loop}",
-        partial(paper_run, row, ("--fast", *options)),
+        f"a {'long' if options else 'short'} `run` of {row} at paper scale, against {loop}",
+        partial(paper_run, row, options),
         partial(_warmed, partial(models.plain_training, row.lower(), autocast)),
         partial(write_images, 32),
         speedup=speedup,
@@ -81,7 +81,7 @@ def _warmed(setup: "partial[Work]", context: JobContext) -> Work:
     return work
 
 
-_AS_IF_LONG = ("--set", "train.compile=true")  # what --fast does by itself in a long run
+_AS_IF_LONG = ("--set", "train.compile=true")  # what a long run does by itself
 JOBS = [
     *(
         one_shot_job(
@@ -92,19 +92,22 @@ JOBS = [
         )
         for row in ROWS
     ),
-    _against_plain("agw-short", "AGW", 3),
-    _against_plain("deen-short", "DEEN", 3),
-    _against_plain("gsmen", "GSMEN", 4),
-    _against_plain("pmt", "PMT", 2, autocast=True),
-    _against_plain("daemcl", "DAEMCL", 2, autocast=True),
+    _against_plain("short-agw", "AGW", 3),
+    _against_plain("short-deen", "DEEN", 3),
+    _against_plain("short-gsmen", "GSMEN", 4),
+    _against_plain("short-pmt", "PMT", 2, autocast=True),
+    _against_plain("short-daemcl", "DAEMCL", 2, autocast=True),
     replace(models.EMBED, name="gpu-embed", repeats=1, only_when_named=True),
     one_shot_job(
         "gpu-ablation",
-        "`run --suite ablation --seeds 0,1,2 --fast`, against one seed without --fast",
-        partial(ablation, _SEEDS, ("--fast",)),
-        partial(ablation, 1, ()),
+        "`run --suite ablation --seeds 0,1,2`, against one seed with --no-fast",
+        partial(ablation, _SEEDS, ()),
+        partial(ablation, 1, ("--no-fast",)),
         speedup=4,
     ),
-    _against_plain("agw-long", "AGW", 5, *_AS_IF_LONG),
-    _against_plain("deen-long", "DEEN", 5, *_AS_IF_LONG),
+    _against_plain("long-agw", "AGW", 5, *_AS_IF_LONG),
+    _against_plain("long-deen", "DEEN", 5, *_AS_IF_LONG),
+    _against_plain("long-gsmen", "GSMEN", 4, *_AS_IF_LONG),
+    _against_plain("long-pmt", "PMT", 2, *_AS_IF_LONG, autocast=True),
+    _against_plain("long-daemcl", "DAEMCL", 2, *_AS_IF_LONG, autocast=True),
 ]
