@@ -19,7 +19,7 @@ ROWS = {"AGW": RESNET, "CAJ": RESNET, "Hc-Tri": RESNET, "PMT": VIT, "GSMEN": RES
 ROWS |= dict.fromkeys(["MMN", "MPANet", "DEEN", "SAAI", "DNS", "MFENet"], RESNET)
 ROWS["Combined"] = [*RESNET, "test.flip=false"]
 # At the others' rate, their rounding errors grow a thousandfold in a step.
-RATES = dict.fromkeys(["Hc-Tri", "MMN", "MPANet", "DEEN", "SAAI", "DNS", "MFENet"], 1e-5)
+RATES = dict.fromkeys(ROWS.keys() - {"AGW", "CAJ", "PMT", "DAEMCL"}, 1e-5)
 
 
 def results(row, root, out):
