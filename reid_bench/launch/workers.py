@@ -87,6 +87,8 @@ def _receive_result(pipe: Connection, process: BaseProcess, task: Task) -> tuple
         cause = f"its process {how}"
         if code == -9:  # SIGKILL, which Windows lacks
             cause += ", perhaps for lack of memory"
+        elif code == 1:
+            cause += '. In a script, put the call under `if __name__ == "__main__":`'
         record_lost_run(task.run, task.out / task.run.id, cause)
         return True, False
     if isinstance(answer, str):

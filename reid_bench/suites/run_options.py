@@ -6,6 +6,7 @@ Every command imports this module when it starts, so heavier modules are importe
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -167,8 +168,12 @@ class RunOptions(PlanOptions):
     ] = None
 
     def __post_init__(self) -> None:
-        if self.executor not in ("local", "slurm") or self.least_jobs < 1:
-            raise UserError("the executor is 'local' or 'slurm', and there is at least one job.")
+        if self.executor not in ("local", "slurm"):
+            raise UserError("the executor is 'local' or 'slurm'.")
+        if not isinstance(self.least_jobs, Integral) or self.least_jobs < 1:
+            raise UserError(f"jobs={self.jobs!r}: give at least one job, as a whole number, or 'auto'.")
+        if self.fast not in (None, True, False):
+            raise UserError(f"fast={self.fast!r}: give True or False.")
         if self.executor == "slurm" and self.least_jobs > 1:
             raise UserError("--jobs is for one machine. On Slurm, use --slurm array_parallelism=N.")
         super().__post_init__()

@@ -1,6 +1,7 @@
 """`--fast` ends with the plain path's weights. The cases marked `gpu` replay real CUDA graphs."""
 
 import re
+import sys
 import threading
 from dataclasses import replace
 
@@ -94,8 +95,6 @@ def test_a_part_that_cannot_be_replayed_trains_on_the_plain_path_and_is_named(
 
 @pytest.mark.parametrize("case", unreplayable.ACCEPTED)
 def test_state_in_buffers_dropout_caches_and_the_epoch_are_replayed(people, plugin, case, device):
-    if (case, device) == ("one-hot", "cpu"):
-        pytest.skip("on a CPU alone, torch reads the labels to check their range")
     load_plugin(plugin(unreplayable.source(*unreplayable.ACCEPTED[case])))
     taken = paths_to_the_same_weights(people, {"losses.mine": "Mine"}, device)
     assert taken["replayed"] == STEPS - (case == "cache")
@@ -143,6 +142,23 @@ def test_a_python_value_that_a_hook_sets_is_never_stale(people, plugin, caplog, 
 def test_a_hook_on_a_gradient_is_never_stale(people, plugin, body, device):
     load_plugin(plugin(part("HOOKS", "Hook", body)))
     assert paths_to_the_same_weights(people, {"hooks.mine": "Mine"}, device)["replayed"] >= 3
+
+
+def test_a_module_that_reads_the_clock_when_it_is_first_imported_is_no_obstacle(
+    people, plugin, tmp_path, monkeypatch
+):
+    (tmp_path / "imported_late.py").write_text("import time\nBEGUN = time.time()\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    body = """
+    def forward(self, embedding, targets):
+        import imported_late
+        return {"mine": embedding.pooled.square().mean()}
+"""
+    load_plugin(plugin(part("LOSSES", "Loss", body)))
+    trainer, source = trainer_of(people, CHANGES | {"losses.mine": "Mine"}, fast=True)
+    assert "imported_late" not in sys.modules
+    trainer.train_step(source)
+    assert trainer.fast.taken == {"replayed": 1}
 
 
 @pytest.mark.gpu

@@ -45,6 +45,8 @@ def test_a_misspelt_keyword_is_named_with_the_right_one(name):
         ({"seeds": [1, -1]}, "from 0 up"),
         ({"changes": ["train.steps"]}, "write KEY=VALUE"),
         ({"jobs": 0}, "at least one job"),
+        ({"jobs": "2"}, "as a whole number"),
+        ({"fast": "no"}, "True or False"),
         ({"executor": "pbs"}, "'local' or 'slurm'"),
     ],
 )

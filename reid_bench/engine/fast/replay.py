@@ -96,5 +96,6 @@ def _cuda_graph(work: Callable[[], Outputs]) -> Callable[[], Outputs]:
 def _traced_graph(work: Callable[[], Outputs]) -> Callable[[], Outputs]:
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    launch: Callable[[], Outputs] = torch.no_grad()(make_fx(work)())
+    # `watch` has refused all reads of values but `one_hot`'s, with which only a CPU checks the labels.
+    launch: Callable[[], Outputs] = torch.no_grad()(make_fx(work, _error_on_data_dependent_ops=False)())
     return launch

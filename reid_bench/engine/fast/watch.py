@@ -6,6 +6,7 @@ import pickle
 import random
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -86,6 +87,11 @@ def _running_part(frame: FrameType | None, parts: dict[int, str]) -> str:
     return "a backward pass"
 
 
+def _imports(frame: FrameType | None) -> int:
+    """Returns how deep in the import system a frame is."""
+    return sum(x.f_code.co_filename.startswith("<frozen importlib") for x, _ in traceback.walk_stack(frame))
+
+
 class _HostValues(TorchFunctionMode):
     """Finds the copies between host and device. On a CPU they cost nothing and run no kernel."""
 
@@ -138,12 +144,13 @@ def _outside_values(note: Note) -> Iterator[None]:
     def generators() -> object:
         return random.getstate(), pickle.dumps(np.random.get_state())  # noqa: NPY002
 
-    last, outer = generators(), sys.getprofile()
+    last, outer, imports = generators(), sys.getprofile(), _imports(inspect.currentframe())
 
     def profile(frame: FrameType, event: str, function: Any) -> None:
         nonlocal last
         if event == "c_call" and (function.__module__ == "time" or function.__name__ == "urandom"):
-            if not frame.f_globals.get("__name__", "").startswith(("torch.", "logging")):
+            own = frame.f_globals.get("__name__", "").startswith(("torch.", "logging"))
+            if not own and _imports(frame) == imports:  # torch imports some modules on first use
                 note("reads the clock or the system's random numbers")
         elif event in ("call", "return") and frame.f_code.co_name == "forward" and generators() != last:
             last = generators()
