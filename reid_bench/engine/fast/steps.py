@@ -137,8 +137,8 @@ class FastSteps:
 
     def _try(self, path: Path, plain: Callable[..., Terms], trials: Trials, key: Hashable) -> str | None:
         """Takes this path from now on, or returns why not."""
-        repeats = trials.repeats(rounded=path.compiled)  # first, since a recording keeps its memory
         try:
+            repeats = trials.repeats(rounded=path.compiled)  # first, since a recording keeps its memory
             step: Step = partial(plain, compiled=self.compile(path.replayed) if path.compiled else None)
             if path.replayed:
                 step = Replay(step, list(self.objective.parameters()), trials.inputs, trials.targets)
