@@ -100,8 +100,8 @@ JOBS = [
     replace(models.EMBED, name="gpu-embed", repeats=1, only_when_named=True),
     one_shot_job(
         "gpu-ablation",
-        "`run --suite ablation --seeds 0,1,2`, against one seed with --no-fast",
-        partial(ablation, _SEEDS, ()),
+        "`run --suite ablation --seeds 0,1,2 --jobs auto`, against one seed with --no-fast",
+        partial(ablation, _SEEDS, ("--jobs", "auto")),
         partial(ablation, 1, ("--no-fast",)),
         speedup=4,
     ),

@@ -72,7 +72,7 @@ def _signature() -> inspect.Signature:
     *of_dataset, split, dry_run, _ = inspect.signature(command).parameters.values()
     fields, parameters = inspect.signature(RunOptions).parameters, []
     for name, option in options.RUN_OPTIONS.items():
-        default = option.flag_default or fields[name].default
+        default = fields[name].default
         if isinstance(default, tuple):
             default = ",".join(map(str, default)) or None
         if name == "device":

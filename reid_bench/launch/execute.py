@@ -36,7 +36,7 @@ def execute(plan: Plan, options: RunOptions, distributed: Distributed) -> None:
         return
     tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins), options.fast) for run in pending]
     jobs = options.least_jobs
-    if options.jobs == "auto" and options.fast is not False and executor == "local" and not under_torchrun():
+    if options.jobs == "auto" and executor == "local" and not under_torchrun():
         device = worker_devices(device, 1)[0]
         jobs = sharing_jobs(pending, device)
     if executor == "slurm" or jobs > 1:

@@ -21,7 +21,6 @@ class Option:
     check: Callable[[Any], Any] | None = None  # returns the value to keep, or raises UserError
     flag: str = ""  # by default the field's name
     flag_type: Any = None  # by default the field's type
-    flag_default: Any = None  # by default the field's
     parse: Callable[[Any], Any] | None = None  # from the flag's value to the field's; may raise ValueError
     metavar: str | None = None
     min: int | None = None  # of the flag
@@ -138,13 +137,11 @@ class PlanOptions:
 class RunOptions(PlanOptions):
     """Adds the options that decide where the runs are trained."""
 
-    # Other processes run the caller's script again, so only the command line starts them unasked.
     jobs: Annotated[
         int | Literal["auto"],
         Option(
             "Runs at once on this machine, a GPU each in turn. With auto, small runs share one GPU.",
             flag_type=str,
-            flag_default="auto",
             parse=_parse_jobs,
             metavar="N",
         ),
