@@ -13,20 +13,18 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 from uuid import uuid4
 
 from reid_bench.contracts import UserError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 1, most: int = 8) -> Iterator[R]:
+def in_threads[T, R](
+    work: Callable[[T], R], items: Sequence[T], chunk: int = 1, most: int = 8
+) -> Iterator[R]:
     """`map`, in order, holding few results. Each of at `most` threads takes `chunk` items at a time."""
     workers = min(cores(), most)
     if len(items) <= chunk or workers == 1:
@@ -39,7 +37,7 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 1, most:
         pool.shutdown(cancel_futures=True)
 
 
-def in_processes(work: Callable[[T], R], items: Sequence[T], chunk: int, most: int = 12) -> Iterator[R]:
+def in_processes[T, R](work: Callable[[T], R], items: Sequence[T], chunk: int, most: int = 12) -> Iterator[R]:
     """As `in_threads`. `work` is pickled for each chunk, with all that it refers to.
 
     loky neither forks nor runs the caller's script again, so that needs no `__main__` guard. Results come
@@ -65,7 +63,7 @@ def in_processes(work: Callable[[T], R], items: Sequence[T], chunk: int, most: i
             raise UserError("a worker process died, perhaps for lack of memory. Try again.") from error
 
 
-def _in_order(
+def _in_order[T, R](
     pool: Executor, workers: int, work: Callable[[Sequence[T]], R], items: Sequence[T], chunk: int
 ) -> Iterator[R]:
     pending: deque[Future[R]] = deque()
@@ -77,11 +75,11 @@ def _in_order(
         yield pending.popleft().result()
 
 
-def _each(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def _each[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return list(map(work, items))
 
 
-def _each_to_file(folder: str, work: Callable[[T], R], items: Sequence[T]) -> Path:
+def _each_to_file[T, R](folder: str, work: Callable[[T], R], items: Sequence[T]) -> Path:
     results, file = _each(work, items), Path(folder, uuid4().hex)
     try:
         with file.open("wb") as written:

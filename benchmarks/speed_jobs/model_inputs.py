@@ -34,7 +34,7 @@ def write_images(test_images: int, context: JobContext) -> None:
         )
 
 
-def paper_setup(method: str, context: JobContext, **changes: object) -> tuple["Config", "Split"]:
+def paper_setup(method: str, context: JobContext, **changes: object) -> tuple[Config, Split]:
     from reid_bench.config.changes import changed
     from reid_bench.config.resolve import resolve
     from reid_bench.contracts import DataSpec

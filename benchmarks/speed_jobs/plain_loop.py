@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Files:
-    def __init__(self, config: "Config", split: "Split", *, training: bool) -> None:
+    def __init__(self, config: Config, split: Split, *, training: bool) -> None:
         from PIL.Image import Resampling
         from torchvision import transforms
 
@@ -49,7 +49,7 @@ def _loader(files: Any, device: str, **batching: Any) -> Any:
     )
 
 
-def training(config: "Config", split: "Split", device: str, steps: int, *, tuned: bool) -> Work:
+def training(config: Config, split: Split, device: str, steps: int, *, tuned: bool) -> Work:
     """`tuned` adds autocast and channels-last."""
     import numpy as np
     import torch
@@ -94,7 +94,7 @@ def training(config: "Config", split: "Split", device: str, steps: int, *, tuned
     return work
 
 
-def embedding(config: "Config", split: "Split", device: str) -> Work:
+def embedding(config: Config, split: Split, device: str) -> Work:
     import torch
 
     from reid_bench.contracts import Inputs

@@ -75,7 +75,7 @@ def _against_plain(name: str, row: str, speedup: float, *options: str, autocast:
     )
 
 
-def _warmed(setup: "partial[Work]", context: JobContext) -> Work:
+def _warmed(setup: partial[Work], context: JobContext) -> Work:
     work = setup(context)
     work()
     return work

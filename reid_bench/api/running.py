@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar, get_type_hints
+from typing import get_type_hints
 
 from reid_bench.api.leaderboards import leaderboard
 from reid_bench.contracts import suggestion
@@ -17,10 +17,6 @@ from reid_bench.suites.forecast import Forecast, forecast
 from reid_bench.suites.plan import make_plan
 from reid_bench.suites.run_options import PlanOptions, RunOptions
 from reid_bench.tables.leaderboard import Leaderboard
-
-P = ParamSpec("P")
-Options = TypeVar("Options")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Outcome:
         return str(self.leaderboard or "")
 
 
-def _called_with(
+def _called_with[**P, Options, Result](
     options: Callable[P, Options],
 ) -> Callable[[Callable[[Options], Result]], Callable[P, Result]]:
     """Makes a function of one `options` object take that class's fields as its own arguments."""

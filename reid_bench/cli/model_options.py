@@ -23,6 +23,6 @@ Moved = Annotated[
 
 def load_model(
     run: Path, device: str, precision: str | None, moved: list[str] | None, plugins: list[Path] | None
-) -> "StoredModel":
+) -> StoredModel:
     files = {key.strip(): file.strip() for key, _, file in (change.partition("=") for change in moved or ())}
     return api.load_model(run, device=device, precision=precision, moved=files, plugins=plugins or ())

@@ -52,7 +52,7 @@ class OptimizerConfig(Section):
         return given | {"momentum": _momentum(name, given, defaults)}
 
     @model_validator(mode="after")
-    def _can_decay(self) -> "OptimizerConfig":
+    def _can_decay(self) -> OptimizerConfig:
         decays = self.weight_decay or any(group.weight_decay for group in self.groups)
         if decays and "weight_decay" not in constructor_defaults(self.type):
             raise ValueError(f"{self.type} has no weight decay. Set weight_decay to 0.")

@@ -87,7 +87,7 @@ class TimedConfig(PartConfig):
     stop: Share = 1.0
 
     @model_validator(mode="after")
-    def _in_order(self) -> "TimedConfig":
+    def _in_order(self) -> TimedConfig:
         if self.start >= self.stop:
             raise ValueError("start must come before stop. To switch a part off, set it to null.")
         return self
@@ -184,7 +184,7 @@ class Config(Section):
     rerankers: Parts[PartConfig] = optional_setting({})
 
     @model_validator(mode="after")
-    def _has_a_network(self) -> "Config":
+    def _has_a_network(self) -> Config:
         if self.backbone is None and self.model == DEFAULT_MODEL:
             raise ValueError("backbone: a value is required.")
         return self
@@ -198,17 +198,17 @@ class Config(Section):
             for name, part in getattr(self, section).items():
                 yield f"{section}.{name}", part
 
-    def with_parts(self, parts: Mapping[str, PartConfig]) -> "Config":
+    def with_parts(self, parts: Mapping[str, PartConfig]) -> Config:
         update: dict[str, Any] = {section: dict(getattr(self, section)) for section in NAMED}
         for place, part in parts.items():
             section, _, name = place.partition(".")
             (update[section] if name else update)[name or section] = part
         return self.model_copy(update=update)
 
-    def without_flip(self) -> "Config":
+    def without_flip(self) -> Config:
         return self.model_copy(update={"test": self.test.model_copy(update={"flip": False})})
 
-    def without_rerankers(self) -> "Config":
+    def without_rerankers(self) -> Config:
         """The config that defines a run. Re-rankers only read its features, so they are no part of its id."""
         return self.model_copy(update={"rerankers": {}})
 

@@ -15,7 +15,7 @@ _MOST_DEFLATED = 1032  # no deflated data grows by more
 
 
 @contextmanager
-def open_npz(path: Path) -> Iterator["NpzFile[Any]"]:
+def open_npz(path: Path) -> Iterator[NpzFile[Any]]:
     """As `numpy.load`, without pickles. Raises `ValueError` if a header claims more than the file holds.
 
     NumPy allocates whatever a header claims before it reads any of the array.

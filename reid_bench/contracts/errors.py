@@ -6,9 +6,6 @@ import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -31,7 +28,7 @@ class MissingTensor(UserError, KeyError):
         return f"{where}no part provides the tensor '{self.name}'. These exist: {known}."
 
 
-class ByName(dict[str, T]):
+class ByName[T](dict[str, T]):
     """Tensors or their shapes. A missing name raises `MissingTensor`."""
 
     def __missing__(self, name: str) -> T:

@@ -25,9 +25,9 @@ class Part:
     needs: ClassVar[frozenset[str]] = frozenset()
     provides: ClassVar[frozenset[str]] = frozenset()
     _config_place: str | None = None  # such as `blocks.gate`; set when the part is built from a config
-    _exposed: "dict[str, list[Tensor]] | None" = None  # a dict during a training step's forward pass
+    _exposed: dict[str, list[Tensor]] | None = None  # a dict during a training step's forward pass
 
-    def expose(self, name: str, tensor: "Tensor") -> None:
+    def expose(self, name: str, tensor: Tensor) -> None:
         """Hands a tensor with a row per image to the losses, as `<place>.<name>`. Does nothing at test.
 
         Several calls with one name in a forward pass are joined along the rows, as views are.
@@ -36,11 +36,11 @@ class Part:
             self._exposed.setdefault(name, []).append(tensor)
 
 
-def _no_backbone(stages: int = 5) -> "Backbone":
+def _no_backbone(stages: int = 5) -> Backbone:
     raise RuntimeError("only parts that are built after the backbone can ask for a copy of it")
 
 
-def _not_a_model(place: str, context: "Context") -> Any:
+def _not_a_model(place: str, context: Context) -> Any:
     raise RuntimeError("only a model's constructor can build parts")
 
 
@@ -60,12 +60,12 @@ class Context:
     views: int = 1  # rows per image in training
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=ByName)  # of named tensors, without rows
     warmup: float = 0.0  # for a schedule: the share of training in which the engine raises the rate
-    backbone: Callable[..., "Backbone"] = _no_backbone  # a new backbone with only its first n stages
+    backbone: Callable[..., Backbone] = _no_backbone  # a new backbone with only its first n stages
     # For a model: each of the config's parts with the keys that are not its options, and a way to build one.
     places: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    build: Callable[[str, "Context"], Any] = _not_a_model
+    build: Callable[[str, Context], Any] = _not_a_model
 
-    def probe(self) -> "Inputs":
+    def probe(self) -> Inputs:
         """Returns a grey image of each modality with every side input, for measuring widths."""
         from reid_bench.contracts.tensors import Inputs
 

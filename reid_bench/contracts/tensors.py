@@ -36,7 +36,7 @@ class Inputs:
     visible_first: int | None = None
     views: int = 1
 
-    def with_views(self, views: Sequence[Tensor]) -> "Inputs":
+    def with_views(self, views: Sequence[Tensor]) -> Inputs:
         """Returns a larger batch of these versions of `images`, one after another. The rest is repeated."""
         count = len(views)
         extras = {name: _repeated(x, count) for name, x in self.extras.items()}
@@ -44,7 +44,7 @@ class Inputs:
         return Inputs(torch.cat(list(views)), modality, extras, self.visible_first, self.views * count)
 
     @classmethod
-    def probe(cls, image_size: tuple[int, int], attributes: int = 0) -> "Inputs":
+    def probe(cls, image_size: tuple[int, int], attributes: int = 0) -> Inputs:
         """Returns a grey image of each modality with every side input, for measuring widths."""
         extras = {"contours": torch.zeros(2, 1, *image_size), "attributes": torch.zeros(2, attributes)}
         return cls(torch.full((2, 3, *image_size), 0.5), torch.tensor([0, 1]), extras, visible_first=1)
@@ -93,7 +93,7 @@ class Targets:
     def _images(self) -> int:
         return len(self.identity) // self.views
 
-    def for_views(self, views: int) -> "Targets":
+    def for_views(self, views: int) -> Targets:
         """Returns the labels of that many views of the batch. Every view has the first one's labels."""
         if views == self.views:
             return self
@@ -116,7 +116,7 @@ class FeatureMap:
     prefix: Tensor  # [B,T,C]; T = 0 for a CNN
 
     @classmethod
-    def of(cls, grid: Tensor) -> "FeatureMap":
+    def of(cls, grid: Tensor) -> FeatureMap:
         return cls(grid, grid.new_zeros(grid.shape[0], 0, grid.shape[1]))
 
 

@@ -75,15 +75,15 @@ class Batch:
         """[B,1,1,1] on the device: true with this probability for images of that modality."""
         return (self.uniform() < probability) & self.on_device(self.on_side(side)).view(-1, 1, 1, 1)
 
-    def painted(self, images: Tensor, where: Tensor) -> "Batch":
+    def painted(self, images: Tensor, where: Tensor) -> Batch:
         """Takes new colours where `where` holds. The maps stay as they are."""
         return replace(self, images=torch.where(where, images, self.images))
 
-    def moved(self, move: Callable[[Tensor], Tensor]) -> "Batch":
+    def moved(self, move: Callable[[Tensor], Tensor]) -> Batch:
         """Applies one geometric change to the images and their maps."""
         return replace(self, images=move(self.images), maps={key: move(x) for key, x in self.maps.items()})
 
-    def select(self, rows: Tensor) -> "Batch":
+    def select(self, rows: Tensor) -> Batch:
         """Reorders, drops or repeats images; their labels follow. `rows` is on the CPU."""
         there = self.on_device(rows)
         return replace(self.moved(lambda x: x[there]), modality=self.modality[rows], index=self.index[rows])

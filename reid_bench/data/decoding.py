@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing import current_process
-from typing import TypeVar
 
 from reid_bench.config.source import patches_code
 from reid_bench.contracts import ContourDetector
 from reid_bench.registry.sources import BUILT_IN
 from reid_bench.threads import cores, in_processes, in_threads
 
-T = TypeVar("T")
-B = TypeVar("B")
-R = TypeVar("R")
 MANY = 4000  # files. With fewer, starting the processes takes longer than they save
 
 
-def decoded(work: Callable[[T], R], items: Sequence[T], *, portable: bool = True) -> Iterator[R]:
+def decoded[T, R](work: Callable[[T], R], items: Sequence[T], *, portable: bool = True) -> Iterator[R]:
     """`map`, in order. Much of decoding a small crop holds the interpreter's lock, so threads scale badly.
 
     `portable` says that `work` is cheap to pickle and runs no plugin's code, which a new process would lack.
@@ -26,7 +22,7 @@ def decoded(work: Callable[[T], R], items: Sequence[T], *, portable: bool = True
     return in_threads(work, items, chunk=16)
 
 
-def read_and_detect(
+def read_and_detect[T, B, R](
     read: Callable[[T], B],
     detect: Callable[[B], R],
     items: Sequence[T],

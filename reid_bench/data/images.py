@@ -97,4 +97,4 @@ def _stretched(values: NDArray[Any]) -> Pixels:
         finite = finite[(finite >= low - reach) & (finite <= high + reach)]
     low, high = finite.min(), finite.max()
     grey = np.nan_to_num((values - low) * (255 / (high - low or 1))).clip(0, 255).round()
-    return np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2)
+    return cast(Pixels, np.repeat(grey.astype(np.uint8)[..., None], 3, axis=2))

@@ -66,7 +66,7 @@ def _file_digest(hasher: Hasher, path: str) -> str:
     """A file that cannot be read counts as empty: whoever needs its pixels reports it."""
     try:
         return hasher(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _EMPTY_FILE
 
 

@@ -44,7 +44,7 @@ class Store:
     def __reduce__(self) -> tuple[Any, ...]:
         return Store, (self.file, self.shape, self.train_rows, self.test_rows)
 
-    def filled(self, rows: Rows, activity: str) -> "Store":
+    def filled(self, rows: Rows, activity: str) -> Store:
         """Writes the file if it is missing, deleting older versions beside it, and returns this store."""
         self._source = rows, activity
         if not self._complete():

@@ -1,52 +1,31 @@
 """Reads someone else's checkpoint into a model. It runs no code from the file, and every key must fit."""
 
-import io
-import pickle
-import pickletools
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from reid_bench import torch_files
 from reid_bench.contracts import Importer, UserError
 from reid_bench.data.people import first_few
 
-_BESIDE_WEIGHTS = [
-    "argparse.Namespace",
-    "numpy.ndarray",
-    "numpy.dtype",
-    *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")),
-]
 _COUNTER = "num_batches_tracked"  # BatchNorm's, since torch 0.4.1. No feature depends on it
-_OLD_HEADER = pickle.dumps(torch.serialization.MAGIC_NUMBER, protocol=2)  # of files from before torch 1.6
-_OLD_PICKLES = 5  # three of header, the saved object and its storages' keys. Raw values follow them
-
-
-class _Skipped:
-    """Stands in for the scores and options that are saved beside the weights, so none of their code runs."""
-
-    def __init__(self, *arguments: object) -> None: ...
-
-    def __setstate__(self, state: object) -> None: ...
 
 
 def read_checkpoint(path: Path, importer: Importer) -> dict[str, Tensor]:
     try:
-        file = path.open("rb")
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}. Give the checkpoint's file.") from error
-    try:
-        with file, torch.serialization.safe_globals([(_Skipped, name) for name in _BESIDE_WEIGHTS]):
-            saved = torch.load(_modernised(file), map_location="cpu", weights_only=True)
-    except Exception as error:  # what torch raises depends on where the bytes stop making sense
-        if named := re.search(r"GLOBAL (\S+)", str(error)):
-            raise UserError(
-                f"{path} holds a Python object ({named[1]}), and loading that could run code. "
-                "If you trust the file, save its weights alone with the code that made it."
-            ) from error
+        saved = torch_files.load(path)
+    except torch_files.HoldsObject as error:
+        raise UserError(
+            f"{path} holds a Python object ({error.name}), and loading that could run code. "
+            "If you trust the file, save its weights alone with the code that made it."
+        ) from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise UserError(f"cannot read {path}: {error.strerror}. Give the checkpoint's file.") from error
         raise UserError(f"{path} is truncated, damaged or not a PyTorch file. Copy it again.") from error
     state = saved.get(importer.inside, saved) if isinstance(saved, dict) else None
     if isinstance(state, dict) and (inner := [key for key in state if _are_weights(state[key])]):
@@ -63,23 +42,6 @@ def read_checkpoint(path: Path, importer: Importer) -> dict[str, Tensor]:
 
 def _are_weights(entry: Any) -> bool:
     return isinstance(entry, dict) and bool(entry) and all(isinstance(x, Tensor) for x in entry.values())
-
-
-def _modernised(file: BinaryIO) -> BinaryIO:
-    """Respells Python 2's byte strings and 64-bit integers, on which torch's safe unpickler fails."""
-    is_old = file.read(len(_OLD_HEADER)) == _OLD_HEADER
-    file.seek(0)
-    if not is_old:
-        return file
-    content = file.read()
-    source, pieces = io.BytesIO(content), list[bytes | memoryview]()
-    for _ in range(_OLD_PICKLES):
-        for operation, value, start in pickletools.genops(source):
-            if operation.name in ("SHORT_BINSTRING", "BINSTRING", "INT"):  # `value` is read as Latin-1
-                pieces.append(pickletools.optimize(pickle.dumps(value, protocol=2))[2:-1])  # no PROTO or STOP
-            else:
-                pieces.append(content[start : source.tell()])
-    return io.BytesIO(b"".join([*pieces, memoryview(content)[source.tell() :]]))
 
 
 def load_into(model: nn.Module, theirs: Mapping[str, Tensor], importer: Importer, path: Path) -> None:

@@ -54,7 +54,7 @@ class StoredModel:
     ) -> Features:
         """`images` are the samples' own, and masks lie under `root`. With `pad`, batches are a run's."""
         features = embed(self.encoder, self._source(samples, images, root), self.hardware, pad=pad).features
-        for row in np.flatnonzero(~np.isfinite(features.sum(axis=1)))[:1]:
+        for row in np.flatnonzero(~np.isfinite(features.sum(axis=1)))[:1].tolist():
             raise UserError(f"the feature of {samples[row].path} is not finite. Try --precision fp32.")
         return features
 

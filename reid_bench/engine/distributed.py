@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -16,7 +16,6 @@ from torch.distributed.nn.functional import all_reduce
 from reid_bench.contracts import UserError
 from reid_bench.engine.devices import usable_gpus
 
-T = TypeVar("T")
 _TIMEOUT = timedelta(days=7)  # the others wait while rank 0 fills a cache or scores
 
 
@@ -37,13 +36,13 @@ class Distributed:
         """This process's rows of a batch. Every n-th, so that it gets both modalities."""
         return slice(self.rank, None, self.world_size)
 
-    def broadcast(self, value: T) -> T:
+    def broadcast[T](self, value: T) -> T:
         values = [value]
         if self.world_size > 1:
             dist.broadcast_object_list(values, group=self.control)
         return values[0]
 
-    def on_rank_zero(self, work: Callable[[], T]) -> T:
+    def on_rank_zero[T](self, work: Callable[[], T]) -> T:
         """Rank 0 does the work, and every process gets its result or its failure."""
         if not self.is_rank_zero:
             failure, result = self.broadcast((False, cast(T, None)))

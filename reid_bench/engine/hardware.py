@@ -22,9 +22,7 @@ class Hardware:
     fast: bool = False  # whether a training may take the paths of `engine.fast`
 
     @classmethod
-    def choose(
-        cls, device: str = "auto", precision: str = "auto", *, fast: bool | None = False
-    ) -> "Hardware":
+    def choose(cls, device: str = "auto", precision: str = "auto", *, fast: bool | None = False) -> Hardware:
         """With `fast=None`, an NVIDIA GPU takes the fast paths. They have run on no other kind."""
         chosen = choose_device(device)
         if fast is None:

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,7 +49,6 @@ from reid_bench.engine.optimizer import build_optimizer, rate_factor
 from reid_bench.engine.outputs import Forward
 from reid_bench.progress import log, progress
 
-T = TypeVar("T")
 FIRST_SCALE = 2.0**12  # of the loss in fp16. Each step with a gradient that is not finite halves it
 
 
@@ -296,7 +295,7 @@ class Trainer:
             raise ValueError(f"sampler {self.config.sampler.type} planned no batch")
         return plan
 
-    def _making_room(self, work: Callable[[], T]) -> T:
+    def _making_room[T](self, work: Callable[[], T]) -> T:
         """Does work that may be repeated. If memory runs out, the fast path gives up what it holds."""
         try:
             return work()

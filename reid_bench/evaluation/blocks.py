@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from threading import Lock
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from threadpoolctl import ThreadpoolController
 from reid_bench.contracts import Indices
 from reid_bench.threads import cores, in_threads
 
-T = TypeVar("T")
 Distances = NDArray[np.float32]  # [queries, gallery]
 Reader = Callable[[Indices, Indices], Callable[[slice], Distances]]  # gives a few of the rows at a time
 
@@ -36,7 +34,7 @@ def compact(indices: Indices) -> Indices | slice:
     return indices
 
 
-def each_block(
+def each_block[T](
     work: Callable[[slice, Distances], T], reader: Reader, rows: Indices, columns: Indices, entries: int
 ) -> Iterator[T]:
     """Calls `work(rows, distances)` in threads, on blocks of about `entries`. It must not write to them."""
@@ -49,7 +47,7 @@ def each_block(
         yield from in_threads(partial(call, tall.start, reader(rows[tall], columns)), parts)
 
 
-def multiply_tiles(work: Callable[[T], None], tiles: Iterable[T]) -> None:
+def multiply_tiles[T](work: Callable[[T], None], tiles: Iterable[T]) -> None:
     """Calls `work` on the tiles in threads, with the BLAS held to one thread in each.
 
     The BLAS's own threads would be idle while a product is scaled and stored.

@@ -128,7 +128,7 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
         ) from error
 
 
-def _array(archive: "np.lib.npyio.NpzFile", key: str, path: Path) -> NDArray[Any]:
+def _array(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> NDArray[Any]:
     try:
         return np.asarray(archive[key])
     except ValueError as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from reid_bench.evaluation.blocks import IN_CACHE, Distances, each_block
 from reid_bench.evaluation.distance_matrix import MOST_IMAGES, DistanceMatrix
 from reid_bench.evaluation.nearest import smallest
 from reid_bench.evaluation.vectors import Vectors
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Neighbourhood:
         self._twin, self._top = vectors.twin, top
         self._within: dict[bytes, Neighbours] = {}
 
-    def each_block(
+    def each_block[T](
         self, work: Callable[[slice, Distances], T], rows: Indices, columns: Indices
     ) -> Iterator[T]:
         return each_block(work, self.source.reader, rows, columns, IN_CACHE)

@@ -34,7 +34,7 @@ class Vectors:
         features: NDArray[Any],
         name: Callable[[int], str],
         order: Indices | None = None,
-        like: "Vectors | None" = None,
+        like: Vectors | None = None,
     ) -> None:
         self.width = features.shape[1]
         self._features, self._order = features, np.arange(len(features)) if order is None else order
@@ -89,7 +89,7 @@ class Vectors:
             number += number % 2
         return list(blocks(count, 1, math.ceil(count / max(number, 1))))
 
-    def tile(self, rows: Indices, columns: Indices, source: "Vectors | None" = None) -> NDArray[Any]:
+    def tile(self, rows: Indices, columns: Indices, source: Vectors | None = None) -> NDArray[Any]:
         """As `between`, in one product. Given one array twice, it computes only half."""
         source = source or self
         left = source._values(rows)
@@ -98,7 +98,7 @@ class Vectors:
             return centred_distances(left, right)
         return _distances(left @ right.T, source._inverse_length[rows, None], self._inverse_length[columns])
 
-    def between(self, rows: Indices, columns: Indices, source: "Vectors | None" = None) -> Distances:
+    def between(self, rows: Indices, columns: Indices, source: Vectors | None = None) -> Distances:
         """Returns [rows, columns] distances. The rows are images of `source`, if that is given."""
         # Equal vectors share one column of the product, because BLAS may round each column in its own way.
         distinct, place = np.unique(self.twin[columns], return_inverse=True)

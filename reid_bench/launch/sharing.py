@@ -32,5 +32,5 @@ def _shared_mib(device: str) -> int:
     try:
         mode, free = subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.split(",")
         return int(free) if mode == "Default" else 0
-    except (OSError, ValueError, subprocess.TimeoutExpired):  # another maker's GPU, or a slice of one
+    except OSError, ValueError, subprocess.TimeoutExpired:  # another maker's GPU, or a slice of one
         return 0

@@ -80,7 +80,7 @@ def _receive_result(pipe: Connection, process: BaseProcess, task: Task) -> tuple
     """Reads a worker's reply. Returns whether the run has ended, and whether the worker is alive."""
     try:
         answer = pipe.recv()
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         process.join()
         code = process.exitcode or 0
         how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
@@ -117,5 +117,5 @@ def _worker_loop(pipe: Connection, stop_pipe: Connection, device: str, threads: 
                     return
                 except UserError as mistake:
                     pipe.send(str(mistake))
-    except (EOFError, ConnectionError, KeyboardInterrupt):  # no more work, or the parent has gone
+    except EOFError, ConnectionError, KeyboardInterrupt:  # no more work, or the parent has gone
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -19,14 +19,11 @@ from pydantic import (
 
 from reid_bench.contracts.errors import UserError, suggestion
 
-M = TypeVar("M", bound=BaseModel)
-T = TypeVar("T")
-
 
 def _fraction(value: object) -> object:
     try:
         return float(Fraction(value)) if isinstance(value, str) else value
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f"'{value}' is no share of the training. Write 0.25 or 6/24.") from None
 
 
@@ -37,6 +34,7 @@ Patterns = Annotated[  # for the names of weights; one may be written without a 
 # For an option that a built-in part gained after a release. It is not stored while it has its default, so the
 # part's runs keep their ids.
 ADDED = object()
+T = TypeVar("T")  # a `type` statement would hide the mark from `get_type_hints`
 Added = Annotated[T, ADDED]
 
 
@@ -97,7 +95,7 @@ def _field(option: inspect.Parameter) -> Any:
     return Field(default, validate_default=default is not None)
 
 
-def checked(model: type[M], given: object, where: str) -> M:
+def checked[M: BaseModel](model: type[M], given: object, where: str) -> M:
     try:
         return model.model_validate(given)
     except ValidationError as failure:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from mmengine.registry import Registry
 
@@ -11,17 +11,14 @@ from reid_bench.contracts.errors import UserError, suggestion
 from reid_bench.registry.options import checked, options_model
 from reid_bench.registry.plugins import load_installed
 
-P = TypeVar("P")
-C = TypeVar("C", bound=type)
 
-
-class PartRegistry(Registry, Generic[P]):  # type: ignore[misc]
+class PartRegistry[P](Registry):  # type: ignore[misc]
     def __init__(self, kind: str, noun: str, contract: str) -> None:
         super().__init__(kind, scope="reid_bench")
         self.noun = noun
         self.contract = contract
 
-    def register_module(self, name: str | None = None) -> Callable[[C], C]:
+    def register_module[C: type](self, name: str | None = None) -> Callable[[C], C]:
         """A class decorator. The part's name is `name`, or else the class's."""
         if not isinstance(name, str | None):
             raise UserError("register_module needs its brackets: write register_module().")

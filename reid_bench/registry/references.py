@@ -155,6 +155,6 @@ def _path(node: ast.expr, values: Values, file: Path) -> Path | None:
             given = [*filter(None, owners), *(_path(arg, values, file) for arg in node.args)]
             try:
                 return _PATH_CALLS[called_name(node)](*given) if given and all(given) else None
-            except (TypeError, ValueError, RuntimeError):  # another function of that name
+            except TypeError, ValueError, RuntimeError:  # another function of that name
                 return None
     return None

@@ -77,7 +77,7 @@ class Search:
         self.folders: list[Path] = []  # that the sources put on sys.path
         self.found: dict[Path, Source] = {}
 
-    def add(self, start: Source) -> "Search":
+    def add(self, start: Source) -> Search:
         queue = [start]
         for source in queue:
             if source.file not in self.found:
@@ -86,7 +86,7 @@ class Search:
                     queue += [self.read(*each) for each in self._reached(source) if each[0] not in self.found]
         return self
 
-    def add_module(self, name: str) -> "Search":
+    def add_module(self, name: str) -> Search:
         for file, module in self._files(name):
             if file not in self.found:
                 self.add(self.read(file, module))

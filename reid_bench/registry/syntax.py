@@ -13,7 +13,7 @@ def parsed(text: bytes) -> ast.Module | None:
     """None if it is not Python that this interpreter reads. Importing it then reports the mistake."""
     try:
         return ast.parse(text)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None
 
 

@@ -66,7 +66,7 @@ def draw(comparison: Comparison) -> Drawing:
         with torch.no_grad():
             targets = [normalize(descriptor(model(inputs), rank_by)) for inputs in reversed(sides)]
         maps = [activation_maps(model, *pair, rank_by) for pair in zip(sides, targets, strict=True)]
-        return list(map(_overlay, photos, torch.stack(maps, dim=1).flatten(0, 1).cpu()))
+        return list(map(_overlay, photos, torch.stack(maps, dim=1).flatten(0, 1).cpu(), strict=True))
 
     left_out: list[str] = []
     rows = [("Image", photos), *comparison.for_each_run(overlays, left_out).items()]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from reid_bench.results.scored import FinishedRun, Row, Table
 from reid_bench.tables import captions
 
 PEOPLE, IMAGES = 24, 8  # test people shown, and each one's images per modality
-T = TypeVar("T")
 
 
 def trained_rows(table: Table) -> list[Row]:
@@ -69,7 +67,7 @@ class Comparison:
         """Returns the run's stored test features: the mirrored ones only in a mirrored table."""
         return stored_features(run, self.split, mirrored=not self.table.ranks)
 
-    def for_each_run(self, make: Callable[[FinishedRun], T], left_out: list[str]) -> dict[str, T]:
+    def for_each_run[T](self, make: Callable[[FinishedRun], T], left_out: list[str]) -> dict[str, T]:
         """Returns `make(run)` by row label. Failures go to `left_out`; raises if every run fails."""
         made = {}
         if self.table.spec.baseline and self.table.ranks and not self.table.baseline:

@@ -56,7 +56,7 @@ def read_curves(folder: Path) -> list[Curve]:
             for name, value in point.items():
                 if name != "step" and math.isfinite(value):
                     series[name].append((point["step"], value))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass
     return [_curve(name, points) for name, points in series.items()]
 

@@ -48,7 +48,7 @@ def read_code(folder: Path) -> RunCode | None:
     """Returns None if the run has no record of its code, as in format 1, or if that is damaged."""
     try:
         return RunCode.model_validate_json((folder / CODE).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValidationError):
+    except FileNotFoundError, NotADirectoryError, ValidationError:
         return None
 
 

@@ -27,11 +27,11 @@ def read_folder(out: Path, prefix: str = "") -> OutputFolder:
     folder = OutputFolder(out, read_runs(out, prefix), [], set())
     try:
         _read_index(folder)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         pass
     except OSError as error:
         folder.bad_index = f"cannot read {out / INDEX}: {error.strerror}. Check its permissions."
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         folder.bad_index = (
             f"{out / INDEX} is damaged, or another program's. Move it away: the runs' own folders say what "
             "their tables are."

@@ -63,7 +63,7 @@ def migrated_tables(index: Index1, runs: list[StoredRun]) -> Iterator[TableSpec]
             data=TableData.model_validate(first.model_dump() | {"user_note": first.note}),
             scale=first.scale,
             baseline=first.baseline,
-            rows=list(map(_row, entries, found)),
+            rows=list(map(_row, entries, found, strict=True)),
         )
         for entry in entries:
             for ref in entry.runs:

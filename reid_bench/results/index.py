@@ -83,7 +83,7 @@ class TableData(BaseModel):
     @classmethod
     def of(
         cls, data: DataSpec, split: Split, fingerprint: str, by_trial: dict[int, str], trials: int
-    ) -> "TableData":
+    ) -> TableData:
         has = {"attributes": split.attribute_names, "masks": any(sample.mask for sample in split.test)}
         root = data.root if data.root and data.root.is_file() else split.root
         return cls(
@@ -107,7 +107,7 @@ class TableData(BaseModel):
         """Whether a run on this version of a trial's data belongs here. An unknown version is accepted."""
         return not fingerprint or self.by_trial.get(trial, fingerprint) == fingerprint
 
-    def same_as(self, other: "TableData") -> bool:
+    def same_as(self, other: TableData) -> bool:
         """Whether both have the same contents, wherever they lie."""
         return self.key == other.key and all(self.admits(*each) for each in other.by_trial.items())
 
@@ -147,7 +147,7 @@ class TableSpec(BaseModel):
     def outdated(self) -> bool:
         return bool(self.edited)
 
-    def same_subject(self, other: "TableSpec") -> bool:
+    def same_subject(self, other: TableSpec) -> bool:
         """Whether both are tables of one suite name on the same data at the same scale."""
         return (self.suite, self.scale) == (other.suite, other.scale) and self.data.same_as(other.data)
 

@@ -73,12 +73,12 @@ def margin(row: Jackknife, baseline: Jackknife) -> Array:
     if paired:
         # Each variance takes its own t (Banerjee). Satterthwaite's would cover only 90% with two seeds.
         parts = [(people_alone, people_freedom), *of_seeds]
-        half = np.sqrt(sum(student_t(np.array(1 / freedom)) ** 2 * part for part, freedom in parts))
+        half = np.sqrt(np.asarray(sum(student_t(np.array(1 / free)) ** 2 * part for part, free in parts)))
     else:
         variance = people_alone + sum(part for part, _ in of_seeds)
         spread = sum(part**2 / freedom for part, freedom in [(of_people, people_freedom), *of_seeds])
         half = student_t(spread / np.maximum(variance**2, 1e-300)) * np.sqrt(variance)
-    return half
+    return np.asarray(half)
 
 
 def student_t(inverse_freedom: Array) -> Array:

@@ -32,7 +32,7 @@ class RunLabel(BaseModel):
     config: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, table: TableSpec, row: str, slot: Slot, **rest: Any) -> "RunLabel":
+    def of(cls, table: TableSpec, row: str, slot: Slot, **rest: Any) -> RunLabel:
         known: dict[str, Any] = {
             "setup": table.setups[row],
             "fingerprint": table.data.by_trial.get(slot[1], ""),
@@ -50,7 +50,7 @@ def read_label(folder: Path) -> RunLabel | None:
     """Returns None if the label is missing or damaged. The next command that needs it writes it again."""
     try:
         return RunLabel.model_validate_json((folder / LABEL).read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return None
 
 
@@ -74,7 +74,7 @@ def table_file(folder: Path, table_id: str) -> Path:
 def read_table_copy(folder: Path, table_id: str) -> TableSpec | None:
     try:
         return TableSpec.model_validate_json(table_file(folder, table_id).read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return None
 
 

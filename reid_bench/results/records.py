@@ -90,7 +90,7 @@ def read_record(folder: Path) -> Record | None:
     path = folder / RECORD
     try:
         record = Record.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except ValidationError as error:
         if error.errors()[0]["loc"] == ("format",) and isinstance(error.errors()[0]["input"], int):

@@ -90,7 +90,7 @@ def read_run(folder: Path, name: str) -> StoredRun | None:
 def read_runs(out: Path, prefix: str = "") -> list[StoredRun]:
     try:
         names = sorted(entry.name for entry in os.scandir(out) if entry.is_dir() and entry.name[0] != ".")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise UserError(f"cannot list {out}: {error.strerror}. Check its permissions.") from error

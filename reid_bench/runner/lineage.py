@@ -45,7 +45,7 @@ def stored_history(folder: Path, record: Record) -> list[TrainingSet]:
         return [from_witnesses(each.dataset, each.root, each.people) for each in record.exposures]
     try:
         history = unpacked((folder / PICTURES).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         history = []
     if [summary(each).people for each in history] != [each.people for each in record.exposures]:
         raise UserError(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 from reid_bench.config.option_files import by_contents, holds
 from reid_bench.config.pins import engine_identity
@@ -17,7 +16,6 @@ from reid_bench.results.code import PartCode, Probe, RunCode, write_code
 from reid_bench.runner.probe import largest_distance, probe_contours, probe_features, probe_pixels
 from reid_bench.storage import digest
 
-T = TypeVar("T")
 ROUNDING = 2e-4  # the largest distance between unit features that the same code gives on two CPUs
 
 
@@ -76,7 +74,7 @@ def _repeatable_features(model: Model, config: Config, codes: dict[str, Code]) -
     return rows
 
 
-def _attempted(probe: Callable[[], T], nothing: T) -> T:
+def _attempted[T](probe: Callable[[], T], nothing: T) -> T:
     """A part may need a GPU, or a real photograph. That must not cost a finished training."""
     try:
         return probe()

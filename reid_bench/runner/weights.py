@@ -127,5 +127,5 @@ def _checksum_in_features(folder: Path) -> str:
     try:
         with open_npz(folder / FEATURES) as archive:
             return str(archive["model"])
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+    except OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error:
         return ""

@@ -1,7 +1,7 @@
 """Suite, method and scale files: where they are and what they may hold."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
@@ -13,7 +13,6 @@ from reid_bench.registry import DATASETS
 from reid_bench.registry.options import Section, checked
 from reid_bench.yamlfile import read_yaml
 
-F = TypeVar("F", bound=Section)
 Changes = Annotated[dict[str, Any], Field(default_factory=dict)]
 Points = Annotated[list[bool | int | float | str], Field(min_length=1)]
 
@@ -119,7 +118,7 @@ def read_method(path: Path) -> MethodFile:
     return method
 
 
-def _read(model: type[F], path: Path) -> F:
+def _read[F: Section](model: type[F], path: Path) -> F:
     content = read_yaml(path)
     try:
         return checked(model, content, "")

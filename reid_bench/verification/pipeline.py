@@ -30,7 +30,8 @@ def _plan(sampler: Any, seed: int) -> list[list[int]]:
     pool = Pool(tuple(zip(groups[::2], groups[1::2], strict=True)), 3, 2)
 
     def embed(positions: Indices) -> Features:
-        return torch.nn.functional.normalize(noise(30, 8)).numpy()[positions]
+        features: Features = torch.nn.functional.normalize(noise(30, 8)).numpy()
+        return features[positions]
 
     return [np.asarray(batch).tolist() for batch in sampler.plan(pool, np.random.default_rng(seed), embed)]
 

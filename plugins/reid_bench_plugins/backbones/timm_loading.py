@@ -18,6 +18,7 @@ from reid_bench_plugins.backbones.timm_weights import (
     cause,
     download_error,
     file_error,
+    read_state,
 )
 
 _VITS = ("vision_transformer", "vision_transformer_hybrid", "deit", "eva")
@@ -58,7 +59,7 @@ def sized_network(context: Context, model: str, weights: Weights, **arguments: A
         raise UserError(NO_WEIGHTS.format(model))
     try:
         if isinstance(weights, Path):
-            return loaded(state_dict=_read(weights))
+            return loaded(state_dict=read_state(weights))
         try:
             return loaded()
         except OSError:  # timm asks for a CLIP as a .bin file, which a mirror of the hub may lack
@@ -80,15 +81,6 @@ def size_error(model: str, size: tuple[int, int], own: tuple[int, ...], error: E
         f"image_size: timm's {model} does not work at {list(size)} ({cause(error)}). It was made for "
         f"{list(own[1:])}. Try that size, sides that are multiples of 32, or another model."
     )
-
-
-def _read(file: Path) -> State:
-    import timm
-
-    state: State = timm.models.load_state_dict(str(file), weights_only=True)
-    if not state:  # timm would download weights instead
-        raise ValueError("it is empty")
-    return state
 
 
 @contextmanager

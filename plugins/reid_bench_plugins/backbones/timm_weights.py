@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from torch import Tensor
 
+from reid_bench import torch_files
 from reid_bench.contracts import Context, UserError, suggestion
 
 Weights = Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
@@ -34,12 +35,25 @@ def timm_network(
         return network
     file = weights if isinstance(weights, Path) else _download(model, network.pretrained_cfg)
     try:
-        state = adapt(timm.models.load_state_dict(str(file), weights_only=True), network)
+        state = adapt(read_state(file), network)
         classifier = f"{network.pretrained_cfg['classifier']}."
         network.load_state_dict({key: x for key, x in state.items() if not key.startswith(classifier)})
     except Exception as error:
         raise file_error(file, model, error) from error
     return network
+
+
+def read_state(file: Path) -> State:
+    """Finds the weights where timm does. timm itself cannot read files from before torch 1.6 safely."""
+    from safetensors.torch import load_file
+    from timm.models import clean_state_dict
+
+    saved: Any = load_file(file) if file.suffix == ".safetensors" else torch_files.load(file)
+    places = ("state_dict_ema", "model_ema", "state_dict", "model")
+    state: State = clean_state_dict(next((saved[x] for x in places if saved.get(x) is not None), saved))
+    if not state:  # timm would download weights instead
+        raise ValueError("it is empty")
+    return state
 
 
 def _download(model: str, settings: dict[str, Any]) -> Path:

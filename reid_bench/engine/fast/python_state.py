@@ -51,7 +51,7 @@ class PythonState:
         for place, holders, before in self._parts:
             now = gc.get_referents(*holders)
             if len(now) != len(before) or not (
-                all(map(operator.is_, now, before)) or all(map(_same, now, before))
+                all(map(operator.is_, now, before, strict=True)) or all(map(_same, now, before, strict=True))
             ):
                 return place
         for place, space, name, value in self._globals:

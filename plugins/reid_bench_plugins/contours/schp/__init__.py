@@ -31,7 +31,7 @@ class SCHP(ContourDetector):
         self.context, self.filled = context, filled
 
     @cached_property
-    def parser(self) -> "Parser":
+    def parser(self) -> Parser:
         from reid_bench_plugins.contours.schp.parser import Parser
 
         return Parser(self._network, self.context.device)

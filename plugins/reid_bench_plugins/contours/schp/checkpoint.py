@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from reid_bench import torch_files
 from reid_bench.contracts import UserError
 from reid_bench_plugins.contours.schp.network import SIDES, Network
 
@@ -16,10 +17,10 @@ def read_network(path: Path, remedy: str) -> Network:
     if not path.is_file():
         raise refusal("no such file")
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        saved = torch_files.load(path)
     except PermissionError as error:
         raise UserError(f"SCHP checkpoint {path}: {error.strerror}. Make it readable.") from error
-    except Exception as error:  # what torch raises depends on where the bytes stop making sense
+    except Exception as error:
         raise refusal("it is truncated, or not a PyTorch file of plain tensors") from error
     state = saved.get("state_dict") if isinstance(saved, dict) else None
     if not isinstance(state, dict) or not all(isinstance(value, Tensor) for value in state.values()):

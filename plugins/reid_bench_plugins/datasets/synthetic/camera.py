@@ -76,7 +76,7 @@ def _lay(pen: Pen, colours: NDArray[np.float64], behind: Light, rng: np.random.G
 
     def halve(pixels: NDArray[np.generic]) -> Light:
         small = cv2.resize(np.asarray(pixels, np.uint8), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
-        return small.reshape(HEIGHT, WIDTH, -1) * np.float32(1 / 255)
+        return np.asarray(small.reshape(HEIGHT, WIDTH, -1) * np.float32(1 / 255), np.float32)
 
     cover = halve((pen.surfaces > 0) * np.uint8(255))
     paint = halve((255 * colours).astype(np.uint8).take(pen.surfaces, axis=0))
