@@ -1,6 +1,7 @@
 # GSMEN, Figure 5b.
 tables:
   Contour channels:
+    caption: GSMEN with contour features of different widths
     method: gsmen
     baseline: Width 512
     rows:

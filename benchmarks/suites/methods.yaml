@@ -1,6 +1,6 @@
-# The field's baselines, both papers' methods and our own recipe.
 tables:
   Methods:
+    caption: The field's baselines, both papers' methods and our own recipe
     rows:
       AGW: {method: agw}
       CAJ: {method: caj}
@@ -14,4 +14,4 @@ tables:
       MFENet: {method: mfenet}
       DAEMCL: {method: daemcl}
       GSMEN: {method: gsmen}
-      Combined: {method: combined}
+      Combined: {method: combined, about: "our own recipe, from the others' parts"}

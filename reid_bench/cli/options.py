@@ -18,9 +18,8 @@ def run_flag(name: str) -> Any:
 
 DatasetName = Annotated[str, Option("--dataset", help="A registered dataset; see `list datasets`.")]
 Root = Annotated[Path | None, Option("--root", help="The dataset's folder, or its manifest.")]
-SplitName = Annotated[
-    Literal["test", "val"], Option("--split", help="val scores on a fifth of the training people, held out.")
-]
+SPLIT = Option("--split", help="val scores on a fifth of the training people, held out.")
+SplitName = Annotated[Literal["test", "val"], SPLIT]
 Attributes = Annotated[
     Path | None, Option("--attributes", help="An attribute table, or a folder in the dataset's own format.")
 ]

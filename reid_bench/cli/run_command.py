@@ -4,7 +4,7 @@ import inspect
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Exit, Option
 
@@ -18,18 +18,26 @@ _ALL_SKIPPED = "every row is skipped, so nothing is trained or scored. Each row'
 
 def command(
     *,
-    dataset: options.DatasetName = "synthetic",
+    dataset: Annotated[
+        str | None,
+        Option(help="A registered dataset; see `list datasets`. Default: the suite's, or synthetic."),
+    ] = None,
     root: options.Root = None,
     attributes: options.Attributes = None,
     masks: options.Masks = None,
     note: Annotated[
         str, Option(help="Printed with every score, such as that the infrared is simulated.")
     ] = "",
-    split: options.SplitName = "test",
+    split: Annotated[Literal["test", "val"] | None, options.SPLIT] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check, list the runs and estimate the time.")] = False,
     **flags: Any,
 ) -> None:
     """Train and score a suite's rows, and print its leaderboards."""
+    from reid_bench.suites.files import suite_data
+
+    own = suite_data(flags["suite"])
+    dataset = dataset or own.name
+    split = split or (own.split if dataset == own.name else "test")
     changes = [change.strip() for change in flags["changes"] or []]
     of_dataset = parse_pairs([x.removeprefix("dataset.") for x in changes if x.startswith("dataset.")])
     flags["changes"] = [change for change in changes if not change.startswith("dataset.")]
@@ -73,8 +81,8 @@ def _signature() -> inspect.Signature:
     fields, parameters = inspect.signature(RunOptions).parameters, []
     for name, option in options.RUN_OPTIONS.items():
         default = fields[name].default
-        if isinstance(default, tuple):
-            default = ",".join(map(str, default)) or None
+        if default == ():
+            default = None
         if name == "device":
             parameters.append(split)
         annotation = Annotated[option.flag_type, options.run_flag(name)]  # type: ignore[name-defined]

@@ -34,6 +34,7 @@ class RerankerSpec(BaseModel):
 
 class RowSpec(BaseModel):
     label: str
+    about: str = ""  # the suite's line that explains it
     setup: str = ""  # hash of all that defines its runs but seed and trial; empty if it did not resolve
     version: str = ""  # hash of the row as the suite file had it, before any override
     sweep: Sweep | None = None
@@ -123,6 +124,8 @@ class TableSpec(BaseModel):
     scale: str
     overrides: dict[str, Any] = {}  # from --set, --steps and --precision
     baseline: str = ""  # the row that changes are measured from
+    caption: str = ""
+    columns: dict[str, str] = {}  # the suite's names for settings that its rows differ in
     rows: list[RowSpec]  # all of them, selected or not
     suite_file: str = ""  # empty for a built-in or installed suite, which is known by its name
     other_files: list[str] = []  # those that the command named, with --plugin or in an override

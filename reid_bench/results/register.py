@@ -71,7 +71,17 @@ def _update_others(folder: OutputFolder, tables: list[TableSpec], new: Registrat
         same = {name: digest == code[name] for name, digest in old.code.items() if name in code}
         if alike and _same_file(old.suite_file, first.suite_file, old.out, first.out):
             same["suite"] = old.name in by_name and _still_holds(old, by_name[old.name])
+            if same["suite"]:
+                _reword(old, by_name[old.name])
         old.edited = sorted(name for name in {*old.edited, *same} if not same.get(name))
+
+
+def _reword(old: TableSpec, new: TableSpec) -> None:
+    """Captions and explanations define no run, so an edit to them reaches the suite's tables on any data."""
+    old.caption, old.columns = new.caption, new.columns
+    about = {row.label: row.about for row in new.rows}
+    for row in old.rows:
+        row.about = about.get(row.label, row.about)
 
 
 def _still_holds(old: TableSpec, new: TableSpec) -> bool:

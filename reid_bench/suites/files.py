@@ -1,13 +1,13 @@
 """Suite, method and scale files: where they are and what they may hold."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt
 
 from reid_bench.config.changes import Raw, changed
 from reid_bench.config.sections import Config
-from reid_bench.contracts import UserError, suggestion
+from reid_bench.contracts import DataSpec, UserError, suggestion
 from reid_bench.packages import built_in_files, package_files
 from reid_bench.registry import DATASETS
 from reid_bench.registry.options import Section, checked
@@ -17,11 +17,23 @@ Changes = Annotated[dict[str, Any], Field(default_factory=dict)]
 Points = Annotated[list[bool | int | float | str], Field(min_length=1)]
 
 
+def _listed(seeds: object) -> object:
+    """Also takes one seed, or the command line's `0,1,2`."""
+    if isinstance(seeds, str):
+        return [int(word) if word.isdecimal() else word for word in seeds.replace(",", " ").split()]
+    return [seeds] if isinstance(seeds, int) else seeds
+
+
+def _named(dataset: object) -> object:
+    return {"name": dataset} if isinstance(dataset, str) else dataset
+
+
 class RowFile(Section):
     """Every other key is a change to the method."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
     method: str | None = None
+    about: str = ""  # a line that explains it under its tables
     sweep: Annotated[dict[str, Points], Field(min_length=1, max_length=1)] | None = None
 
 
@@ -29,12 +41,30 @@ class TableFile(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     method: str | None = None
     baseline: str | None = None  # by default the first row
+    caption: str = ""
+    columns: Annotated[
+        dict[str, str], Field(default_factory=dict)
+    ]  # for the ablation layout: NAME: KEY[=VALUE]
     set: Changes
     rows: Annotated[dict[str, RowFile | None], Field(min_length=1)]
 
 
+class DatasetFile(Section):
+    """The fields of a `DataSpec`. Paths start at the suite's folder."""
+
+    name: str = DataSpec.name
+    root: Path | None = None
+    split: Literal["test", "val"] = "test"
+    attributes: Path | None = None
+    masks: Path | None = None
+    note: str = ""
+    options: Changes
+
+
 class SuiteFile(Section):
     plugins: tuple[Path, ...] = ()
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1), BeforeValidator(_listed)] = [0]  # noqa: RUF012
+    dataset: Annotated[DatasetFile, BeforeValidator(_named)] = DatasetFile(options={})
     tables: Annotated[dict[str, TableFile], Field(min_length=1)]
 
 
@@ -98,6 +128,14 @@ def locate(name: str | Path, noun: str, beside: Path = Path()) -> Path:
 
 def read_suite(path: Path) -> SuiteFile:
     return _read(SuiteFile, path)
+
+
+def suite_data(suite: str | Path) -> DataSpec:
+    """Returns the dataset that a suite names, or else the default one."""
+    path = locate(suite, "suite")
+    fields = dict(read_suite(path).dataset)
+    fields |= {name: path.parent / x.expanduser() for name, x in fields.items() if isinstance(x, Path)}
+    return DataSpec(**fields)
 
 
 def read_scale(path: Path) -> ScaleFile:

@@ -16,9 +16,10 @@ from reid_bench.suites.run_options import PlanOptions
 def overrides_of(options: PlanOptions) -> dict[str, Any]:
     """Returns the overrides as JSON values. They are sorted by key, except where their order matters."""
     given: dict[str, Any] = {}
+    own = options.suite_data.options.items()
     for key, value in (
         *options.config_changes,
-        *((f"dataset.{key}", x) for key, x in options.dataset.options.items()),
+        *((f"dataset.{key}", x) for key, x in options.dataset.options.items() if (key, x) not in own),
     ):
         given.pop(key, None)
         given[key] = _as_json(value)
@@ -56,7 +57,7 @@ def command_of(options: PlanOptions, row: str, seed: int, trial: int | None) -> 
         ("--suite", options.suite),
         ("--dataset", data.name),
         ("--root", data.root),
-        ("--split", data.split if data.split != "test" else None),
+        ("--split", data.split if "val" in (data.split, options.suite_data.split) else None),
         ("--attributes", data.attributes),
         ("--masks", data.masks),
         ("--note", data.note or None),

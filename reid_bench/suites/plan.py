@@ -1,6 +1,7 @@
 """Turns a command's options into the runs that it needs, and finds mistakes before any training."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,7 +30,15 @@ from reid_bench.suites.files import locate, named, read_scale, read_suite
 from reid_bench.suites.known_runs import Key, KnownRuns
 from reid_bench.suites.overrides import command_of, named_files, overrides_of
 from reid_bench.suites.preflight import try_building
-from reid_bench.suites.rows import SuiteRow, in_row, row_configs, select_rows, suite_rows, unselected_config
+from reid_bench.suites.rows import (
+    SuiteRow,
+    check_columns,
+    in_row,
+    row_configs,
+    select_rows,
+    suite_rows,
+    unselected_config,
+)
 from reid_bench.suites.run_options import PlanOptions
 
 
@@ -83,6 +92,8 @@ def make_plan(options: PlanOptions) -> Plan:
     }
     resolved = {row: config for row in rows if (config := resolved.get(row) or others[row])}
 
+    check_columns(suite, rows, resolved)
+
     splits = {trial: load_split(data, trial) for trial in options.trials or dataset.trials}
     fingerprints = {trial: fingerprint(split) for trial, split in splits.items()}
     first = splits.get(dataset.trials[0]) or load_split(data)
@@ -94,24 +105,28 @@ def make_plan(options: PlanOptions) -> Plan:
             data=TableData.of(data, first, first_fingerprint, fingerprints, len(dataset.trials)),
             scale=scale_name,
             overrides=overrides_of(options),
+            caption=table.caption,
+            columns=table.columns,
             rows=[],
             suite_file="" if path in named("suites") else str(path),
             other_files=named_files(options),
             out=str(options.out_folder.resolve()),
         )
-        for name in suite.tables
+        for name, table in suite.tables.items()
     }
     registration = Registration(list(tables.values()))
     plan = Plan(
         options.out_folder, [plugin.expanduser().resolve() for plugin in plugins], splits, registration
     )
     planner, budgets = (
-        _RowPlanner(options, plan, KnownRuns(options.out_folder)),
+        _RowPlanner(options, options.seeds or sorted(set(suite.seeds)), plan, KnownRuns(options.out_folder)),
         _step_budgets(resolved, first),
     )
     for row in rows:
         table, version = tables[row.table], digest(json.dumps(row.raw, default=str, sort_keys=True))
-        spec = RowSpec(label=row.label, version=version, sweep=row.sweep, steps=budgets.get(row))
+        spec = RowSpec(
+            label=row.label, about=row.about, version=version, sweep=row.sweep, steps=budgets.get(row)
+        )
         table.rows.append(spec)
         table.baseline = row.baseline
         if row not in others:
@@ -140,6 +155,7 @@ def _step_budgets(resolved: dict[SuiteRow, Config], split: Split) -> dict[SuiteR
 @dataclass
 class _RowPlanner:
     options: PlanOptions
+    seeds: Sequence[int]
     plan: Plan
     known: KnownRuns
 
@@ -164,7 +180,7 @@ class _RowPlanner:
     def select(self, table: TableSpec, row: RowSpec, config: Config) -> None:
         """Adds the row's runs to the plan. If the dataset lacks what it needs, marks it as skipped."""
         options, plan, runs = self.options, self.plan, []
-        asked = [(data, seed, trial) for trial, data in table.data.by_trial.items() for seed in options.seeds]
+        asked = [(data, seed, trial) for trial, data in table.data.by_trial.items() for seed in self.seeds]
         try:
             if config.train.validate_every and options.dataset.split != "val":
                 raise UserError(

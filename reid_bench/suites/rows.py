@@ -14,6 +14,7 @@ from reid_bench.progress import log
 from reid_bench.registry import BACKBONES
 from reid_bench.registry.options import checked
 from reid_bench.results.index import Sweep
+from reid_bench.results.modules import is_written, key_and_value, settings
 from reid_bench.suites.files import RowFile, ScaleFile, SuiteFile, TableFile, built_in, locate, read_method
 from reid_bench.suites.inherit import only_scores, with_start
 
@@ -27,6 +28,7 @@ class SuiteRow:
     mixed: bool  # its table compares several methods
     sweep: Sweep | None = None
     baseline: str = ""
+    about: str = ""
     stated: tuple[str, ...] = ()  # the keys that its table and the row itself change
 
 
@@ -80,7 +82,9 @@ def _table_rows(
         with in_row(label):
             raw = changed(method.at(scale_name, scale, dataset), {} if method.control else table.set)
             whole = SuiteRow(name, label, changed(raw, row.model_extra or {}), method.control, mixed)
-            whole = replace(whole, stated=(*table.set, *(row.model_extra or ()), *(row.sweep or ())))
+            whole = replace(
+                whole, about=row.about, stated=(*table.set, *(row.model_extra or ()), *(row.sweep or ()))
+            )
             if not row.sweep:
                 yield whole
             for key, values in (row.sweep or {}).items():
@@ -88,6 +92,26 @@ def _table_rows(
                     sweep = Sweep(row=label, key=key, value=value)
                     yield replace(
                         whole, label=f"{label} {value}", raw=changed(whole.raw, {key: value}), sweep=sweep
+                    )
+
+
+def check_columns(suite: SuiteFile, rows: list[SuiteRow], resolved: dict[SuiteRow, Config]) -> None:
+    """Refuses an entry of a table's `columns` that fits none of its rows."""
+    for name, table in suite.tables.items():
+        own = [row for row in rows if row.table == name]
+        if table.columns and all(row in resolved for row in own):
+            found = [settings(resolved[row].model_dump(mode="json")) for row in own]
+            for column, named in table.columns.items():
+                key, value = key_and_value(named)
+                values = [each[key] for each in found if key in each]
+                if not values:
+                    known = suggestion(key, {known for each in found for known in each})
+                    raise UserError(
+                        f"table '{name}': columns.{column}: no row has the setting '{key}'. {known}"
+                    )
+                if value is not None and not any(is_written(x, value) for x in values):
+                    raise UserError(
+                        f"table '{name}': columns.{column}: in no row is {key} {value}. Correct it."
                     )
 
 

@@ -79,9 +79,14 @@ class PlanOptions:
         Option("Only these rows: LABEL,LABEL.", _as_list, flag_type=str, parse=_parse_labels),
     ] = None
     seeds: Annotated[
-        Sequence[int],
-        Option("One training for each: 0,1,2.", _check_seeds, flag_type=str, parse=_parse_numbers),
-    ] = (0,)
+        Sequence[int] | None,
+        Option(
+            "One training for each: 0,1,2. Default: the suite's, or 0.",
+            _check_seeds,
+            flag_type=str,
+            parse=_parse_numbers,
+        ),
+    ] = None
     trials: Annotated[
         Sequence[int] | None,
         Option("Only these of the dataset's trials: 1,2.", _sorted_set, flag_type=str, parse=_parse_numbers),
@@ -111,11 +116,22 @@ class PlanOptions:
                 object.__setattr__(self, name, option.check(value))
 
     @cached_property
+    def suite_data(self) -> DataSpec:
+        """What the suite file says of the chosen dataset. Its settings for another one do not apply."""
+        from reid_bench.suites.files import suite_data
+
+        own = suite_data(self.suite)
+        return own if self.data is None or self.data.name == own.name else DataSpec(self.data.name)
+
+    @cached_property
     def dataset(self) -> DataSpec:
-        """`data`, or the default dataset, with absolute paths."""
+        """`data` over the suite's own, with absolute paths."""
         from reid_bench.data.splits import anchored
 
-        return anchored(self.data or DataSpec())
+        own = self.suite_data
+        given: dict[str, Any] = {name: x for name, x in vars(self.data or own).items() if x}
+        given["options"] = {**own.options, **given.get("options", {})}
+        return anchored(replace(own, **given))
 
     @cached_property
     def config_changes(self) -> list[tuple[str, Any]]:

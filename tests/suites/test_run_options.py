@@ -16,7 +16,7 @@ from reid_bench.contracts import DataSpec, UserError
 from reid_bench.suites.run_options import Option, PlanOptions, RunOptions, declared_options
 
 PLAN_DEFAULTS = {
-    "data": None, "scale": None, "rows": None, "seeds": (0,), "trials": None, "steps": None, "changes": (),
+    "data": None, "scale": None, "rows": None, "seeds": None, "trials": None, "steps": None, "changes": (),
     "plugins": (), "device": "auto", "precision": "auto", "out": "runs",
 }  # fmt: skip
 
@@ -71,14 +71,14 @@ def test_each_flag_reaches_its_option(cli, monkeypatch):
 
     monkeypatch.setattr(running, "setup_distributed", stop)
     line = (
-        "run --suite s --dataset d --split val --scale paper --rows A,B --seeds 2,1,2 --trials 3 --steps 7 "
+        "run --suite smoke --dataset d --split val --scale paper --rows A,B --seeds 2,1,2 --trials 3 --steps 7 "
         "--set neck=NoNeck --set dataset.size=4 --plugin p.py --device cpu --precision bf16 --out o "
         "--executor slurm --slurm time=5"
     )
     assert cli(*line.split()).err == "error: seen\n"
     [given] = received
     assert given.data == DataSpec("d", split="val", options={"size": 4})
-    assert (given.suite, given.scale, given.rows) == ("s", "paper", ["A", "B"])
+    assert (given.suite, given.scale, given.rows) == ("smoke", "paper", ["A", "B"])
     assert (given.seeds, given.trials, given.plugins, given.out) == ([1, 2], [3], [Path("p.py")], Path("o"))
     assert given.config_changes == [("neck", "NoNeck"), ("train.steps", 7), ("train.precision", "bf16")]
     assert (given.device, given.executor, given.slurm) == ("cpu", "slurm", {"time": 5})
@@ -102,5 +102,5 @@ def test_a_new_field_becomes_a_flag_with_no_other_edit(monkeypatch):
     run_command.command.__signature__ = run_command._signature()
     app = typer.Typer()
     app.command()(run_command.command)
-    assert CliRunner().invoke(app, ["--suite", "s", "--keep-last", "5"]).exit_code == 0
+    assert CliRunner().invoke(app, ["--suite", "smoke", "--keep-last", "5"]).exit_code == 0
     assert received["keep_last"] == 5
