@@ -28,6 +28,11 @@ def reranked(name: str) -> Condition:
     return f"reranked-{name}"
 
 
+def is_retested(condition: Condition) -> bool:
+    """Whether it scores other pictures than the run's own test images: another dataset's, or corrupted."""
+    return condition.startswith(("on-", "corrupted"))
+
+
 def in_table_order(conditions: Iterable[Condition]) -> list[Condition]:
     """Returns each once, in the order of `CONDITIONS`. Users' re-rankers follow the built-in one."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from reid_bench.contracts.scores import Condition, is_mirrored
+from reid_bench.contracts.scores import Condition, is_mirrored, is_retested
 from reid_bench.results.index import RerankerSpec, RowSpec, Slot, TableSpec
 from reid_bench.results.published import Quote
 from reid_bench.results.records import Cost, Record, Size
@@ -135,6 +135,11 @@ class Table:
     def ranks(self) -> bool:
         """Whether a best row and changes are shown. Not with flip averaging, which only some rows use."""
         return not is_mirrored(self.condition)
+
+    @property
+    def retested(self) -> bool:
+        """Whether its scores are on another dataset than `spec` names, or on corrupted pictures."""
+        return is_retested(self.condition)
 
     def best(self, protocol: str, metric: str) -> float | None:
         """The highest mean, if at least two rows compete."""
