@@ -1,17 +1,18 @@
 """Images on their way to a stored model: decoded just ahead of it, and kept nowhere."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from reid_bench.config.sections import Config
-from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, UserError
+from reid_bench.contracts import ContourDetector, Indices, Modality, Pixels, Sample, Split, UserError
+from reid_bench.data.corruptions import Corruption
 from reid_bench.data.decoding import read_and_detect
 from reid_bench.data.source import ImageSource, source_of
-from reid_bench.deploy.reading import Entry, read_entry, resized_row
+from reid_bench.deploy.reading import Entry, read_corrupted, read_entry, resized_row
 
 Image = str | Path | Pixels
 
@@ -55,18 +56,58 @@ def streamed(
     """Returns a source to be read once, as `embed` does: first the visible images, then the infrared."""
     order = sorted(range(len(samples)), key=lambda position: samples[position].modality)
     with_masks = "masks" in config.needs()
-
-    def entry(sample: Sample, image: Image) -> Entry:
-        mask = str(root / sample.mask) if with_masks and sample.mask else None
-        return sample.path, str(image) if isinstance(image, Path) else image, mask
-
     rows = read_and_detect(
         read_entry,
         partial(resized_row, config.resize, config.image_size, detector),
-        [entry(samples[n], images[n]) for n in order],
+        [_entry(samples[n], images[n], root, with_masks) for n in order],
         detector,
         portable=in_processes and all(isinstance(image, str | Path) for image in images),
     )
+    return _read_once(config, samples, order, rows, with_contours=detector is not None)
+
+
+def streamed_corrupted(
+    config: Config, detector: ContourDetector | None, split: Split, corruptions: Sequence[Corruption]
+) -> tuple[ImageSource, Indices]:
+    """As `streamed`, for the test images under each corruption. Also returns the source's positions of them.
+
+    Those are [corruption, test image]. Each image is decoded once, and corruptions that leave it as it is
+    share one position.
+    """
+    root, with_masks = split.root, "masks" in config.needs()
+    positions = np.zeros((len(corruptions), len(split.test)), np.intp)
+    samples, entries = list[Sample](), []
+    for side in Modality:
+        unchanged = next((each for each in corruptions if not each.affects(side)), corruptions[0])
+        standing_for = [each if each.affects(side) else unchanged for each in corruptions]
+        distinct = list(dict.fromkeys(standing_for))
+        offsets = np.array([distinct.index(each) for each in standing_for])
+        for number, sample in enumerate(split.test):
+            if sample.modality == side:
+                positions[:, number] = len(samples) + offsets
+                samples += [sample] * len(distinct)
+                entries.append((_entry(sample, root / sample.path, root, with_masks), side, distinct))
+    resized = partial(resized_row, config.resize, config.image_size, detector)
+    # In threads: OpenCV and NumPy do the work, and a process would send back every version of each image.
+    rows = read_and_detect(read_corrupted, lambda x: list(map(resized, x)), entries, detector, portable=False)
+    order, flat = range(len(samples)), chain.from_iterable(rows)
+    return _read_once(config, samples, order, flat, with_contours=detector is not None), positions
+
+
+def _entry(sample: Sample, image: Image, root: Path, with_masks: bool) -> Entry:
+    mask = str(root / sample.mask) if with_masks and sample.mask else None
+    return sample.path, str(image) if isinstance(image, Path) else image, mask
+
+
+def _read_once(
+    config: Config,
+    samples: Sequence[Sample],
+    order: Sequence[int],
+    rows: Iterator[Pixels],
+    *,
+    with_contours: bool,
+) -> ImageSource:
+    """Returns a source whose pixels are `rows`, which come in the `order` in which they will be asked for."""
     ahead, batch = zip(order, rows, strict=True), dict[int, Pixels]()
 
     def take(positions: Indices, channels: slice) -> Pixels:
@@ -75,5 +116,5 @@ def streamed(
             batch = dict(islice(ahead, len(set(positions.tolist()))))
         return np.stack([batch[position][..., channels] for position in positions.tolist()])
 
-    maps = {"contours": lambda positions: take(positions, slice(3, 4))} if detector else {}
+    maps = {"contours": lambda positions: take(positions, slice(3, 4))} if with_contours else {}
     return source_of(config, samples, lambda positions: take(positions, slice(3)), maps)

@@ -1,11 +1,13 @@
 """Reads and resizes one image. Worker processes import this module, so it must not import torch."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from reid_bench.contracts import ContourDetector, Pixels, UserError
+from reid_bench.contracts import ContourDetector, Modality, Pixels, UserError
 from reid_bench.data.contours import contour_of
+from reid_bench.data.corruptions import Corruption, corrupted
 from reid_bench.data.images import read_image, read_mask
 from reid_bench.data.resizers import RESIZERS
 
@@ -16,6 +18,13 @@ Decoded = tuple[str, Pixels, Pixels | None]
 def read_entry(entry: Entry) -> Decoded:
     name, image, mask = entry
     return name, _pixels(image, name), read_mask(mask) if mask else None
+
+
+def read_corrupted(given: tuple[Entry, Modality, Sequence[Corruption]]) -> list[Decoded]:
+    """Decodes an image once, and returns it under each corruption. Its mask stays as it is."""
+    entry, modality, corruptions = given
+    name, image, mask = read_entry(entry)
+    return [(name, each, mask) for each in corrupted(image, modality, corruptions)]
 
 
 def resized_row(

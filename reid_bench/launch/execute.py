@@ -34,7 +34,10 @@ def execute(plan: Plan, options: RunOptions, distributed: Distributed) -> None:
     log.info("%d runs: %d done, %d to do", len(plan.runs), len(plan.runs) - len(pending), len(pending))
     if not pending:
         return
-    tasks = [Task(run, plan.out.resolve(), tuple(plan.plugins), options.fast) for run in pending]
+    tasks = [
+        Task(run, plan.out.resolve(), tuple(plan.plugins), options.fast, tuple(plan.retests))
+        for run in pending
+    ]
     jobs = options.least_jobs
     if options.jobs == "auto" and executor == "local" and not under_torchrun():
         device = worker_devices(device, 1)[0]
@@ -66,6 +69,7 @@ def _run_here(plan: Plan, tasks: list[Task], device: str, distributed: Distribut
                 distributed,
                 wait=wait,
                 fast=task.fast,
+                retests=task.retests,
             ):
                 queue.append((task, True))  # another process has its lock: come back to it last
         except DeviceLost:

@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,14 +12,17 @@ from filelock import FileLock, Timeout
 
 from reid_bench.contracts import Split, UserError
 from reid_bench.contracts.errors import described
+from reid_bench.deploy.retesting import add_retest_scores
 from reid_bench.engine.allocator import collecting_garbage, keeping_memory
 from reid_bench.engine.curves import Diverged
 from reid_bench.engine.distributed import Distributed
 from reid_bench.engine.hardware import Hardware
 from reid_bench.progress import log
 from reid_bench.results.records import LOCK, LOG, RECORD, write_record
+from reid_bench.results.retests import retest_files
 from reid_bench.runner.outcomes import has_scores, is_done, is_trained, outcome
 from reid_bench.runner.reranking import add_reranked_scores
+from reid_bench.runner.retests import Retest
 from reid_bench.runner.run import Run, score_again, train_and_evaluate
 from reid_bench.runner.weights import weights_fault
 from reid_bench.storage import CannotWrite, partial_files, writing
@@ -38,6 +41,7 @@ def run_with_lock(
     *,
     wait: bool,
     fast: bool | None = None,
+    retests: Sequence[Retest] = (),
 ) -> bool:
     """Trains and scores the run unless it is done. Returns False if it is locked and `wait` is off.
 
@@ -46,7 +50,7 @@ def run_with_lock(
     folder = out / run.id
     with ExitStack() as stack:
         locked = not distributed.is_rank_zero or _acquire_lock(stack, run, folder, wait)
-        locked, done = distributed.broadcast((locked, is_done(folder, run.rerankers)))
+        locked, done = distributed.broadcast((locked, is_done(folder, run.rerankers, retests)))
         if done or not locked:
             return done
         if distributed.is_rank_zero:
@@ -55,6 +59,9 @@ def run_with_lock(
                     stale.unlink(missing_ok=True)
                 if not has_scores(folder):  # a finished run's scores stand until new ones replace them
                     (folder / RECORD).unlink(missing_ok=True)
+                if not is_trained(folder):  # they are of weights that are about to be replaced
+                    for stale in retest_files(folder):
+                        stale.unlink(missing_ok=True)
                 stack.enter_context(_logging_to(folder / LOG))
         with keeping_memory(), collecting_garbage():
             _run_or_record_failure(
@@ -63,6 +70,7 @@ def run_with_lock(
                 folder,
                 Hardware.choose(device, run.config.train.precision, fast=fast),
                 distributed,
+                retests,
             )
     torch.cuda.empty_cache()
     return True
@@ -98,7 +106,12 @@ def _acquire_lock(stack: ExitStack, run: Run, folder: Path, wait: bool) -> bool:
 
 
 def _run_or_record_failure(
-    run: Run, split: Split, folder: Path, hardware: Hardware, distributed: Distributed
+    run: Run,
+    split: Split,
+    folder: Path,
+    hardware: Hardware,
+    distributed: Distributed,
+    retests: Sequence[Retest],
 ) -> None:
     log.info("%s: starting on %s in %s", run.label, hardware.device, hardware.precision)
     started = time.monotonic()
@@ -106,7 +119,8 @@ def _run_or_record_failure(
         if hardware.device.type == "cuda":
             torch.cuda.set_device(hardware.device)
         if distributed.broadcast(is_done(folder)):
-            log.info("%s: re-ranking its stored features", run.label)
+            if not is_done(folder, run.rerankers):
+                log.info("%s: re-ranking its stored features", run.label)
         elif distributed.broadcast(is_trained(folder)):
             log.info("%s: scoring its stored weights", run.label)
             distributed.on_rank_zero(lambda: score_again(run, split, folder, hardware))
@@ -115,6 +129,7 @@ def _run_or_record_failure(
                 log.warning("%s: %s, so it is trained again.", run.label, weights_fault(folder).rstrip("."))
             train_and_evaluate(run, split, folder, hardware, distributed)
         distributed.on_rank_zero(lambda: add_reranked_scores(run.rerankers, split, folder, run.label))
+        distributed.on_rank_zero(lambda: add_retest_scores(retests, run, split, folder, hardware))
     except CannotWrite:
         raise
     except Exception as error:

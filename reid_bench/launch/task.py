@@ -12,6 +12,7 @@ from reid_bench.launch.locked_run import run_with_lock
 from reid_bench.progress import log
 from reid_bench.registry import load_plugin
 from reid_bench.runner.identity import setup_digest
+from reid_bench.runner.retests import Retest
 from reid_bench.runner.run import Run
 
 
@@ -21,6 +22,7 @@ class Task:
     out: Path
     plugins: tuple[Path, ...]
     fast: bool | None = None
+    retests: tuple[Retest, ...] = ()
 
     def __call__(self, device: str, wait: bool = True) -> bool:
         """Loads the plugins and the data, then calls `run_with_lock` and returns its result."""
@@ -31,7 +33,9 @@ class Task:
         split = load_split(run.data, run.trial)
         log.setLevel(logging.INFO)
         check_unchanged(run, split)
-        return run_with_lock(run, split, self.out, device, Distributed(), wait=wait, fast=self.fast)
+        return run_with_lock(
+            run, split, self.out, device, Distributed(), wait=wait, fast=self.fast, retests=self.retests
+        )
 
 
 def check_unchanged(run: Run, split: Split) -> None:

@@ -126,6 +126,8 @@ def _contains(whole: TableSpec, part: TableSpec) -> bool:
 
 def _add_rows(whole: TableSpec, part: TableSpec) -> None:
     whole.data.by_trial |= part.data.by_trial
+    known = {retest.version for retest in whole.retests}
+    whole.retests += [retest for retest in part.retests if retest.version not in known]
     theirs = {row.label: row for row in part.rows}
     for place, row in enumerate(whole.rows):
         if other := theirs.get(row.label):

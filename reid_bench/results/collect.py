@@ -7,8 +7,10 @@ from functools import cache
 from reid_bench.contracts.scores import Condition, in_table_order
 from reid_bench.results.catalog import Catalog, TableRuns
 from reid_bench.results.changes import add_changes
+from reid_bench.results.index import RetestSpec
 from reid_bench.results.published import quote_beside
 from reid_bench.results.queries import read_person_sums
+from reid_bench.results.retests import retest_conditions
 from reid_bench.results.rows import load_row
 from reid_bench.results.scored import Row, Table
 
@@ -30,12 +32,16 @@ def collect(catalog: Catalog, only: Selection | None = None) -> list[Table]:
 
 
 def _tables(source: TableRuns, shown: set[str] | None, busy: bool) -> Iterator[Table]:
-    loaded = [load_row(row, with_trials=source.spec.data.trials > 1, busy=busy) for row in source.rows]
+    retests = retest_conditions(source.spec.retests)
+    loaded = [
+        load_row(row, retests, with_trials=source.spec.data.trials > 1, busy=busy) for row in source.rows
+    ]
     read = cache(read_person_sums)
-    for condition in in_table_order(condition for each in loaded for condition in each):
+    own = in_table_order(condition for each in loaded for condition in each if condition not in retests)
+    for condition in (*own, *retests):
         for rows in _alike([each[condition] for each in loaded if condition in each]):
             if visible := [row for row in rows if shown is None or row.label in shown]:
-                table = _table(source, rows, condition)
+                table = _table(source, rows, condition, retests.get(condition))
                 add_changes(table, read)
                 table.rows = visible
                 yield table
@@ -52,12 +58,21 @@ def _alike(rows: list[Row]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _table(source: TableRuns, rows: list[Row], condition: Condition) -> Table:
+def _table(source: TableRuns, rows: list[Row], condition: Condition, retest: RetestSpec | None) -> Table:
     first = max(rows, key=lambda row: (bool(row.scores), bool(row.slots)))
-    protocols = dict.fromkeys([*source.spec.data.protocols, *(name for row in rows for name in row.scores)])
     for row in rows:
         row.quote = quote_beside(source.spec, row.label, condition)
     scored = [row for row in rows if row.scores]
-    return Table(
-        source.spec, source.variant, condition, first.spec.steps, first.trials, list(protocols), rows, scored
+    table = Table(
+        source.spec,
+        source.variant,
+        condition,
+        first.spec.steps,
+        first.trials,
+        [],
+        rows,
+        scored,
+        retest=retest,
     )
+    table.protocols += dict.fromkeys([*table.data.protocols, *(name for row in rows for name in row.scores)])
+    return table

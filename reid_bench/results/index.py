@@ -2,15 +2,17 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from reid_bench.contracts.data import DataSpec, Split
-from reid_bench.contracts.scores import Condition, mirrored, reranked
+from reid_bench.contracts.scores import Condition, is_retested, mirrored, reranked
 
 INDEX = "index.json"
+RETEST_KEY = "retest"  # each retest has files of its own, which hold its scores under this key
 Slot = tuple[int, int]  # seed, trial
 
 
@@ -63,6 +65,8 @@ class RowSpec(BaseModel):
 
     def score_key(self, condition: Condition) -> str:
         """Returns the key under which a run stores this row's scores for a condition."""
+        if is_retested(condition):
+            return RETEST_KEY
         spec = self.reranked_conditions().get(condition)
         return f"{condition}@{spec.version}" if spec else condition
 
@@ -113,6 +117,22 @@ class TableData(BaseModel):
         return self.key == other.key and all(self.admits(*each) for each in other.by_trial.items())
 
 
+class RetestSpec(BaseModel):
+    """Other pictures that a table's runs are scored on."""
+
+    version: str  # a digest of the data's contents, or of the corruptions' definitions
+    data: TableData | None = None  # None for the corruptions, which act on the table's own test images
+
+    @property
+    def condition(self) -> Condition:
+        return f"on-{self.data.dataset}" if self.data else "corrupted"
+
+    @property
+    def flag(self) -> str:
+        """The option of `run` that asks for it."""
+        return also_test_flag(self.data.dataset, self.data.root) if self.data else "--corruptions"
+
+
 class TableSpec(BaseModel):
     """One table of a suite, on one version of the data, under one set of overrides."""
 
@@ -127,6 +147,7 @@ class TableSpec(BaseModel):
     caption: str = ""
     columns: dict[str, str] = {}  # the suite's names for settings that its rows differ in
     rows: list[RowSpec]  # all of them, selected or not
+    retests: list[RetestSpec] = []  # from every command so far. They define no run
     suite_file: str = ""  # empty for a built-in or installed suite, which is known by its name
     other_files: list[str] = []  # those that the command named, with --plugin or in an override
     out: str = ""  # where the output folder then lay
@@ -162,6 +183,10 @@ class Index(BaseModel):
     format: Literal[2] = 2
     tables: list[TableSpec] = []
     retired: list[str] = []  # the ids of tables that were redefined or forgotten
+
+
+def also_test_flag(dataset: str, root: str) -> str:
+    return f"--also-test {shlex.quote(f'{dataset}={root}' if root else dataset)}"
 
 
 def short_override(key: str, value: object) -> str:

@@ -16,6 +16,7 @@ from reid_bench.results.folder import OutputFolder
 from reid_bench.results.index import TableSpec, override_text
 from reid_bench.results.labels import LABEL, table_file
 from reid_bench.results.queries import QUERIES
+from reid_bench.results.retests import retest_files
 from reid_bench.results.stored_runs import StoredRun
 from reid_bench.storage import is_digest, partial_files, writing
 
@@ -124,6 +125,7 @@ def _own_files(run: StoredRun) -> Iterator[Path]:
     names = (records.RECORD, records.WEIGHTS, records.FEATURES, records.UNMIRRORED, QUERIES, records.CURVES)
     yield from (folder / name for name in (*names, records.PICTURES, records.CHECKPOINT, records.LOG))
     yield from partial_files(folder)
+    yield from retest_files(folder)
     yield from code_files(folder)
     yield from folder.glob("tensorboard/events.out.tfevents.*")
     yield from (table_file(folder, table_id) for table_id in run.table_ids)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,9 +32,13 @@ class PersonSums:
 
 
 def write_query_scores(
-    folder: Path, scores: Mapping[Condition, Mapping[str, QueryScores]], identities: Sequence[str]
+    folder: Path,
+    scores: Mapping[Condition, Mapping[str, QueryScores]],
+    identities: Sequence[str],
+    *,
+    sums_only: Collection[str] = (),
 ) -> None:
-    """`identities` are those of the test samples, by position."""
+    """`identities` are those of the test samples, by position. Protocols in `sums_only` keep no queries."""
     flat = {(condition, name): each for condition, named in scores.items() for name, each in named.items()}
     people = sorted(set(identities))
     numbers = {person: number for number, person in enumerate(people)}
@@ -44,10 +48,11 @@ def write_query_scores(
         weights = each.weights()
         terms = (weights, *(each.values() * weights))
         total[:] = [np.bincount(person[each.query], term, len(people)) for term in terms]
-    sizes = [len(each.query) for each in flat.values()]
+    sizes = [0 if name in sums_only else len(each.query) for (_, name), each in flat.items()]
+    kept = [each for (_, name), each in flat.items() if name not in sums_only]
     header = {"format": 2, "people": people, "keys": list(flat), "sizes": sizes}
     columns: dict[str, Any] = {
-        name: np.concatenate([np.empty(0, kind), *(getattr(each, name) for each in flat.values())])
+        name: np.concatenate([np.empty(0, kind), *(getattr(each, name) for each in kept)])
         for name, kind in _FIELDS.items()
     }
     with atomic(folder / QUERIES) as partial, partial.open("wb") as file:

@@ -8,7 +8,8 @@ from pathlib import Path
 from reid_bench.results.catalog import catalog_of
 from reid_bench.results.folder import OutputFolder, editing
 from reid_bench.results.index import RowSpec, TableSpec
-from reid_bench.results.labels import RunLabel, write_label, write_table_copy
+from reid_bench.results.labels import RunLabel, read_table_copy, write_label, write_table_copy
+from reid_bench.results.retests import redefined
 from reid_bench.results.stored_runs import StoredRun
 from reid_bench.storage import CannotWrite
 
@@ -39,11 +40,19 @@ def register(out: Path, new: Registration) -> Registered:
         for table in tables:
             users = [each for each in catalog.tables if table.id in each.ids]
             for run in {run for each in users for row in each.rows for run in row.runs}:
-                if table.id not in run.table_ids:
+                if _lacks_copy(run, table):
                     with suppress(CannotWrite):  # a finished run may have been made read-only
                         write_table_copy(run.folder, table)
     released = [run for run in catalog.unused() if run.status == "done" and run not in unused_before]
     return Registered({table.id: chosen[table.name] for table in tables if chosen[table.name]}, released)
+
+
+def _lacks_copy(run: StoredRun, table: TableSpec) -> bool:
+    """A table keeps its id when it gains a retest, so a copy under that id may be behind."""
+    if table.retests and table.id in run.table_ids:
+        copy = read_table_copy(run.folder, table.id)
+        return copy is None or copy.retests != table.retests
+    return table.id not in run.table_ids
 
 
 def _update_others(folder: OutputFolder, tables: list[TableSpec], new: Registration) -> None:
@@ -144,13 +153,14 @@ def _same_file(then: str, now: str, out_then: str, out_now: str) -> bool:
 
 
 def _carry_over(table: TableSpec, before: TableSpec | None, earlier: list[RowSpec]) -> None:
-    """Keeps the requested seeds and trials of the rows that this command did not select.
+    """Keeps the earlier retests, and the seeds and trials of the rows that this command did not select.
 
     A row is recognised by its setup or else by its label, so it may be renamed or edited.
     """
     by_label = {row.label: row for row in before.rows} if before else {}
     by_setup = {row.setup: row for row in earlier if row.setup and row.selected}
     if before:
+        table.retests = redefined(before.retests, table.retests)
         table.data.by_trial = before.data.by_trial | table.data.by_trial
         if before.versions == table.versions and all(
             row.definition in ("", before.definitions[row.label]) for row in table.rows

@@ -2,27 +2,35 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from reid_bench.contracts.scores import CONDITIONS, METRICS, Condition, in_table_order
 from reid_bench.results.catalog import RowRuns
-from reid_bench.results.index import Slot
+from reid_bench.results.index import RETEST_KEY, RetestSpec, Slot
 from reid_bench.results.records import LOG, WEIGHTS
+from reid_bench.results.retests import ORACLE, RetestScores, read_retest, retest_folder
 from reid_bench.results.scored import FinishedRun, Row, Score, Status
+from reid_bench.results.stored_runs import StoredRun
 
 Faults = dict[tuple[Status, str], list[Slot]]  # the runs that each status and cause applies to
 _GRAVEST_FIRST: tuple[Status, ...] = ("failed", "damaged", "running", "missing", "unscored")
 _NOT_RERANKED = "not scored with this re-ranker yet. Run the suite again: nothing is trained"
 
 
-def load_row(row: RowRuns, *, with_trials: bool, busy: bool) -> dict[Condition, Row]:
+def load_row(
+    row: RowRuns, retests: Mapping[Condition, RetestSpec], *, with_trials: bool, busy: bool
+) -> dict[Condition, Row]:
     """Returns the row's scores and status under each condition.
 
     `busy` says that some run is training, so those that have not started may only be waiting.
     """
     slots, declared = row.by_slot(), [*row.spec.conditions, *row.spec.reranked_conditions()]
+    oracle = row.spec.conditions[:1] == ["oracle-attributes"]
+    retests = {name: spec for name, spec in retests.items() if name.endswith(ORACLE) == oracle}
     if row.spec.skipped and not any(run.status == "done" for run in row.runs):
-        skipped = declared or ["plain"]
+        skipped = [*(declared or ["plain"]), *retests]
         return {condition: Row(row.spec, condition, "skipped", row.spec.skipped) for condition in skipped}
     finished: list[FinishedRun] = []
     faults: Faults = defaultdict(list)
@@ -49,18 +57,43 @@ def load_row(row: RowRuns, *, with_trials: bool, busy: bool) -> dict[Condition, 
             notes += [
                 f"{other.name} repeats seed {slot[0]} with another score. Only the first to finish counts."
                 for other in others
-                if other.record
-                and any(run.record.scores.get(c, x) != x for c, x in other.record.scores.items())
+                if other.record and _disagree(run.record.scores, other.record.scores)
             ]
     stored = {key for run in finished for key in (*run.record.scores, *run.record.unscored)}
     built_in = [key for key in stored if key in CONDITIONS]  # a run may also hold other rows' re-rankers
     rows = {}
-    for condition in in_table_order([*declared, *built_in]) or ["plain"]:
+    for condition in (*(in_table_order([*declared, *built_in]) or ["plain"]), *retests):
         loaded = Row(row.spec, condition, "missing", notes=list(notes), slots=list(slots))
         loaded.stored = [copies[0] for copies in slots.values() if copies]
-        _fill(loaded, finished, faults, with_trials)
+        runs = finished
+        if retest := retests.get(condition):
+            runs = [_retested(run, slots[run.seed, run.trial], retest) for run in finished]
+        _fill(loaded, runs, faults, with_trials)
+        if retest and not retest.data and "dataset masks" in loaded.marks:
+            loaded.notes.append("its masks are not corrupted, which favours it.")
         rows[condition] = loaded
     return rows
+
+
+def _retested(run: FinishedRun, copies: list[StoredRun], retest: RetestSpec) -> FinishedRun:
+    """Returns the run with a retest's scores in place of its own. Any copy of that training may hold them."""
+    own = run.record.scores
+    same = [x for x in copies if x.record and x.record.scores and not _disagree(own, x.record.scores)]
+    folders = [retest_folder(copy.folder, retest.version) for copy in same]
+    stored = [(folder, found) for folder in folders if (found := read_retest(folder))]
+    absent = RetestScores(unscored=f"not scored yet. Run the suite with {retest.flag}: nothing is trained")
+    folder, found = max(stored, key=lambda each: bool(each[1].scores), default=(run.folder, absent))
+    update = {
+        "scores": {RETEST_KEY: found.scores},
+        "sizes": found.sizes,
+        "unscored": {RETEST_KEY: found.unscored},
+        "attribute_accuracy": {},
+    }
+    return replace(run, folder=folder, record=run.record.model_copy(update=update))
+
+
+def _disagree(scores: Mapping[str, object], others: Mapping[str, object]) -> bool:
+    return any(scores.get(key, each) != each for key, each in others.items())
 
 
 def _fill(row: Row, finished: list[FinishedRun], known: Faults, with_trials: bool) -> None:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from reid_bench.contracts.scores import Condition, is_mirrored, is_retested
-from reid_bench.results.index import RerankerSpec, RowSpec, Slot, TableSpec
+from reid_bench.results.index import RerankerSpec, RetestSpec, RowSpec, Slot, TableData, TableSpec
 from reid_bench.results.published import Quote
 from reid_bench.results.records import Cost, Record, Size
 from reid_bench.results.sizes import mean_size, stored_sizes
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class FinishedRun:
-    """A finished run."""
+    """A finished run. In a retested table, `folder` and the record's scores and sizes are the retest's."""
 
     folder: Path
     seed: int
@@ -130,6 +130,12 @@ class Table:
     rows: list[Row]  # those that are shown
     scored: list[Row]  # all that have a score, shown or not
     baseline: Row | None = None  # None where there is no score to compare with
+    retest: RetestSpec | None = None
+
+    @property
+    def data(self) -> TableData:
+        """The data that was scored. `spec.data` is what the runs trained on."""
+        return self.retest.data if self.retest and self.retest.data else self.spec.data
 
     @property
     def ranks(self) -> bool:

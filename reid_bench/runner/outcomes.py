@@ -1,11 +1,12 @@
 """Whether a run has ended, and whether anything is left to do for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from reid_bench.results.queries import QUERIES
 from reid_bench.results.records import FEATURES, PICTURES, UNMIRRORED, DamagedRecord, Record, read_record
 from reid_bench.runner.reranking import lacks_reranked_scores
+from reid_bench.runner.retests import Retest, lacking_retests
 from reid_bench.runner.weights import weights_fault
 
 
@@ -28,13 +29,13 @@ def is_trained(folder: Path) -> bool:
     return has_scores(folder) and not weights_fault(folder)
 
 
-def is_done(folder: Path, rerankers: Collection[str] = ()) -> bool:
-    """Whether it is trained, with all its scores and features, and with those of these re-rankers."""
+def is_done(folder: Path, rerankers: Collection[str] = (), retests: Sequence[Retest] = ()) -> bool:
+    """Whether it is trained and has all its features and scores, also of these re-rankers and retests."""
     if not is_trained(folder) or (record := outcome(folder)) is None:
         return False
     files = [FEATURES, QUERIES, UNMIRRORED] if record.flips else [FEATURES, QUERIES]
     if record.format > 1:
         files.append(PICTURES)
-    if lacks_reranked_scores(record, rerankers):
+    if lacks_reranked_scores(record, rerankers) or lacking_retests(folder, retests):
         return False
     return all((folder / name).exists() for name in files)

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 from prettytable import PrettyTable
 
-from reid_bench.contracts import UserError
-from reid_bench.data.requirements import training_steps
+from reid_bench.config.sections import Config
+from reid_bench.contracts import Split, UserError
+from reid_bench.data.corruptions import CORRUPTIONS
+from reid_bench.data.requirements import conditions, training_steps
 from reid_bench.data.survey import open_all
 from reid_bench.engine.checkpoints import saved_step
 from reid_bench.engine.hardware import Hardware
 from reid_bench.progress import progress
 from reid_bench.runner.outcomes import is_done, is_trained, outcome
+from reid_bench.runner.retests import lacking_retests
 from reid_bench.suites.plan import Plan
 from reid_bench.suites.preflight import estimate_seconds
 
@@ -49,17 +52,20 @@ class Forecast:
 
 
 def forecast(plan: Plan, device: str) -> Forecast:
-    planned, first_row, faults = [], dict[str, str](), _unreadable_files(plan)
+    planned, first_row = [], dict[str, str]()
+    others = {retest.spec.version: retest.splits() for retest in plan.retests if retest.data}
+    faults = _unreadable_files(plan, list(others.values()))
     with progress("timing a few steps of each row", len(plan.rows)) as advance:
         for row in plan.rows:
             if row.skipped:
                 planned.append(RunEstimate(row.table, row.label, "skipped"))
             whole: float | None = None
+            per_image: float | None = None
             for run in row.runs:
                 split, folder = plan.splits[run.trial], plan.out / run.id
                 steps, seconds = training_steps(run.config, split), 0.0
                 if is_trained(folder):
-                    state = "done" if is_done(folder, run.rerankers) else "to score"
+                    state = "done" if is_done(folder, run.rerankers, plan.retests) else "to score"
                 elif run.id in first_row:
                     state = f"same as {first_row[run.id]}"
                 else:
@@ -74,6 +80,10 @@ def forecast(plan: Plan, device: str) -> Forecast:
                             faults.append(f"row '{row.label}' would fail: {type(error).__name__}: {error}")
                             whole = 0.0
                     seconds = whole * (1 - step / max(1, steps))
+                retests = lacking_retests(folder, plan.retests) if is_trained(folder) else plan.retests
+                if retests and run.id not in first_row and not faults:
+                    per_image = per_image or _seconds_per_image(run.config, split, device)
+                    seconds += per_image * sum(_images(split, others.get(x.spec.version)) for x in retests)
                 first_row.setdefault(run.id, row.label)
                 planned.append(
                     RunEstimate(row.table, row.label, state, run.id, run.seed, run.trial, steps, seconds)
@@ -85,15 +95,32 @@ def forecast(plan: Plan, device: str) -> Forecast:
     return Forecast(planned, Hardware.choose(device).name(), skips)
 
 
-def _unreadable_files(plan: Plan) -> list[str]:
+def _seconds_per_image(config: Config, split: Split, device: str) -> float:
+    config = config.without_flip()
+    untrained = config.model_copy(update={"train": config.train.model_copy(update={"steps": 0})})
+    passes = len(set(conditions(config)) - {"reranked"})
+    seconds = estimate_seconds(untrained, split, Hardware.choose(device, config.train.precision))
+    return seconds / (passes * len(split.test))
+
+
+def _images(own: Split, other: list[Split] | None) -> int:
+    """Returns about how many images a retest embeds: another dataset's, or else corrupted ones."""
+    if other is None:
+        return len(CORRUPTIONS) * len(own.test)
+    return len({sample.path for split in other for sample in split.test})
+
+
+def _unreadable_files(plan: Plan, others: list[list[Split]]) -> list[str]:
     """Opens every image and mask that the pending runs would read, and returns the faults."""
     pending = plan.pending()
     needs = {need for run in pending for need in run.config.needs()}
-    splits = [plan.splits[trial] for trial in {run.trial for run in pending}] if "images" in needs else []
-    samples = {sample.path: sample for split in splits for sample in split.train + split.test}
-    wanted = [sample if "masks" in needs else replace(sample, mask=None) for sample in samples.values()]
-    opened = open_all(splits[0].root, wanted) if wanted else {}
-    faults = [fault for each in opened.values() for fault in each.faults]
+    own = [plan.splits[trial] for trial in {run.trial for run in pending}]
+    tested = [[replace(split, train=()) for split in splits] for splits in others]
+    faults = []
+    for splits in (own, *tested) if "images" in needs else ():
+        samples = {sample.path: sample for split in splits for sample in split.train + split.test}
+        wanted = [sample if "masks" in needs else replace(sample, mask=None) for sample in samples.values()]
+        faults += [fault for each in open_all(splits[0].root, wanted).values() for fault in each.faults]
     return (
         faults if len(faults) <= 3 else [*faults[:3], f"and {len(faults) - 3:,} more, which `check` lists."]
     )

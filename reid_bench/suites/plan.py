@@ -24,12 +24,14 @@ from reid_bench.runner.identity import format1_setup_digest, run_id, setup_diges
 from reid_bench.runner.lineage import trained_before
 from reid_bench.runner.outcomes import is_done, is_trained
 from reid_bench.runner.reranking import reranker_specs, try_rerankers, versioned_rerankers
+from reid_bench.runner.retests import Retest
 from reid_bench.runner.run import Run
 from reid_bench.storage import digest
 from reid_bench.suites.files import locate, named, read_scale, read_suite
 from reid_bench.suites.known_runs import Key, KnownRuns
 from reid_bench.suites.overrides import command_of, named_files, overrides_of
 from reid_bench.suites.preflight import try_building
+from reid_bench.suites.retests import plan_retests
 from reid_bench.suites.rows import (
     SuiteRow,
     check_columns,
@@ -58,9 +60,12 @@ class Plan:
     registration: Registration
     rows: list[PlannedRow] = field(default_factory=list)  # those that were selected
     runs: dict[str, Run] = field(default_factory=dict)  # by folder: equal rows share their runs
+    retests: list[Retest] = field(default_factory=list)  # of every run
 
     def pending(self) -> list[Run]:
-        return [run for run in self.runs.values() if not is_done(self.out / run.id, run.rerankers)]
+        return [
+            run for run in self.runs.values() if not is_done(self.out / run.id, run.rerankers, self.retests)
+        ]
 
 
 def make_plan(options: PlanOptions) -> Plan:
@@ -135,6 +140,9 @@ def make_plan(options: PlanOptions) -> Plan:
         elif row in resolved:
             with suppress(UserError):
                 planner.define(table, spec, resolved[row], [])
+    plan.retests = plan_retests(options, plan.runs.values(), splits)
+    for name in {row.table for row in plan.rows}:
+        tables[name].retests = [retest.spec for retest in plan.retests]
     return plan
 
 

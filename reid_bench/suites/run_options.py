@@ -57,6 +57,24 @@ def _parse_labels(text: str) -> list[str]:
     return [label.strip() for label in text.strip(", ").split(",")]
 
 
+def _other_datasets(given: Any) -> list[DataSpec]:
+    if isinstance(given, Mapping):
+        given = [f"{name}={root}" if root else name for name, root in given.items()]
+    return [_other_dataset(each) for each in (given if isinstance(given, list | tuple) else [given])]
+
+
+def _other_dataset(given: Any) -> DataSpec:
+    if isinstance(given, DataSpec):
+        return given
+    name, equals, root = given.partition("=") if isinstance(given, str) else ("", "", "")
+    if not name.strip() or (equals and not root) or {"/", "\\"} & {*name}:
+        raise UserError(
+            f"--also-test {given}: write NAME=ROOT, a registered dataset and its folder, such as "
+            "regdb=data/RegDB or manifest=site."
+        )
+    return DataSpec(name.strip(), Path(root) if root else None)
+
+
 def parse_pairs(texts: Sequence[str]) -> list[tuple[str, Any]]:
     """Returns the key and the value of each `KEY=VALUE`."""
     from reid_bench.config.changes import parse_change
@@ -96,6 +114,18 @@ class PlanOptions:
         Mapping[str, Any] | Sequence[str],
         Option("Changes every row. Repeatable.", flag="--set", flag_type=list[str], metavar="KEY=VALUE"),
     ] = ()
+    also_test: Annotated[
+        Sequence[str | DataSpec] | Mapping[str, str | Path | None] | str | DataSpec,
+        Option(
+            "Also scores each run on another dataset, such as regdb=data/RegDB. Repeatable.",
+            _other_datasets,
+            flag_type=list[str],
+            metavar="NAME=ROOT",
+        ),
+    ] = ()
+    corruptions: Annotated[
+        bool, Option("Also scores each run on noisy, blurred, dark, coarse, compressed and occluded images.")
+    ] = False
     plugins: Annotated[
         Sequence[str | Path],
         Option("A Python file of parts. Repeatable.", _as_list, flag="--plugin", flag_type=list[Path]),
@@ -111,6 +141,8 @@ class PlanOptions:
     def __post_init__(self) -> None:
         if not isinstance(self.data, DataSpec | None):
             raise UserError(f"data must be a DataSpec, such as DataSpec({self.data!r}).")
+        if self.corruptions not in (True, False):
+            raise UserError(f"corruptions={self.corruptions!r}: give True or False. The set is fixed.")
         for name, option in declared_options(type(self)).items():
             if option.check and (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, option.check(value))
@@ -143,6 +175,10 @@ class PlanOptions:
         if self.precision != "auto":
             pairs.append(("train.precision", self.precision))
         return pairs
+
+    @property
+    def other_datasets(self) -> list[DataSpec]:
+        return _other_datasets(self.also_test or ())
 
     @property
     def out_folder(self) -> Path:

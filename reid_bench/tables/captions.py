@@ -3,8 +3,9 @@
 from collections import defaultdict
 from pathlib import PurePath
 
-from reid_bench.results.index import RerankerSpec
+from reid_bench.results.index import RerankerSpec, TableData
 from reid_bench.results.published import Quote, in_words
+from reid_bench.results.retests import ORACLE, corruption_of
 from reid_bench.results.scored import Row, Table
 from reid_bench.tables.options import short_name
 
@@ -16,6 +17,11 @@ CONDITIONS = {
 MIRRORED = (
     "mirrored: the same models, with each feature averaged with its mirror image's, as their recipes ask. "
     "Other rows could gain from that too, so these scores rank nothing."
+)
+CORRUPTED = (
+    "the same models, with queries and gallery corrupted. A protocol's score is the mean over noise, blur, "
+    "low light, low resolution, JPEG and occlusion, each at three strengths. A name that ends like /noise-3 "
+    "is one of those alone."
 )
 SPREAD = "A score is the mean ± standard deviation over seeds."
 INTERVAL = (
@@ -44,7 +50,24 @@ def qualifiers(table: Table) -> list[str]:
 
 
 def contexts(tables: list[Table]) -> list[str]:
-    """Describes each table's data. A full path is shown only if two datasets' folders have one name."""
+    """Describes the data that each table scores and, if that is another dataset, what its runs trained on."""
+    texts = training_contexts(tables)
+    everything = [data for table in tables for data in (table.data, table.spec.data)]
+    for place, table in enumerate(tables):
+        if (data := table.data) is not table.spec.data:
+            clash = any(x.root != data.root and _place(x) == _place(data) for x in everything)
+            parts = [
+                f"{data.dataset} ({data.root})" if clash else _place(data),
+                f"data version {data.fingerprint[:8]}",
+                "people held out of its training set (val)" if data.split == "val" else "",
+            ]
+            tested = f"{', '.join(filter(None, parts))}. {data.note}".strip()
+            texts[place] = f"{tested} Trained on {texts[place]}"
+    return texts
+
+
+def training_contexts(tables: list[Table]) -> list[str]:
+    """Describes each table's own data. A full path is shown only if two datasets' folders have one name."""
     roots: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(dict)
     for data in (table.spec.data for table in tables):
@@ -67,6 +90,11 @@ def contexts(tables: list[Table]) -> list[str]:
     return texts
 
 
+def _place(data: TableData) -> str:
+    folder = _folder(data.root)
+    return data.dataset if folder in ("", data.dataset) else f"{data.dataset} ({folder})"
+
+
 def _folder(root: str) -> str:
     return "/".join(PurePath(root).parts[-2 if root.endswith(".csv") else -1 :])
 
@@ -80,19 +108,30 @@ def budget(table: Table) -> list[str]:
         parts.append(f"{len(trials)} of {of} trials{which}")
     if table.spec.data.split == "val":
         parts.append("validation people")
+    if (data := table.data) is not table.spec.data:
+        parts.append(f"tested on {_place(data)}")
+        parts += [f"mean over its {data.trials} trials"] if data.trials > 1 else []
     return parts
 
 
 def sizes(table: Table, protocols: list[str]) -> str:
     """Returns a sentence with each protocol's numbers of people, queries and gallery images."""
     named: dict[str, list[str]] = defaultdict(list)
-    for protocol in (protocol for protocol in protocols if protocol in table.sizes):
+    uncorrupted = dict.fromkeys(corruption_of(name, table.data.protocols)[0] for name in protocols)
+    for protocol in (protocol for protocol in uncorrupted if protocol in table.sizes):
         size = table.sizes[protocol]
         people = f"{size.people:,} test {'person' if size.people == 1 else 'people'}"
         queries = f"{size.queries:,} {'query' if size.queries == 1 else 'queries'}"
         gallery = "gallery not recorded" if size.gallery is None else counted(size.gallery, "gallery image")
         named[f"{people}, {queries}, {gallery}"].append(short_name(protocol))
     return " ".join(f"{', '.join(names)}: {counts}." for counts, names in named.items())
+
+
+def other_protocols(table: Table, shown: list[str]) -> list[str]:
+    """Names the protocols that have no column. Single corruptions are many, so they get one phrase."""
+    hidden = [name for name in table.protocols if name not in shown]
+    names = [short_name(name) for name in hidden if not corruption_of(name, table.data.protocols)[1]]
+    return names if len(names) == len(hidden) else [*names, "each corruption and strength"]
 
 
 def on_changes(table: Table) -> list[str]:
@@ -107,6 +146,10 @@ def on_changes(table: Table) -> list[str]:
 def on_condition(table: Table) -> str:
     """Says how the table's scores differ from plain ones, flip averaging aside."""
     condition = table.condition.removeprefix("mirrored-")
+    if table.retest:
+        other = f"the same models, on the test people of {_place(table.data)}, without any further training."
+        oracle = f" {CONDITIONS['oracle-attributes']}" if condition.endswith(ORACLE) else ""
+        return f"{condition}: {other if table.retest.data else CORRUPTED}{oracle}"
     if _rerankers(table):
         return f"{condition}: the same models, with the re-ranker that the title or the row's note names."
     return CONDITIONS.get(condition, "")

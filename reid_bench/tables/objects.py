@@ -6,6 +6,7 @@ from typing import Any
 from reid_bench.contracts.scores import METRICS
 from reid_bench.results.published import Quote, in_words
 from reid_bench.results.records import Size
+from reid_bench.results.retests import corruption_of
 from reid_bench.results.scored import Row, Table
 from reid_bench.tables.captions import name
 from reid_bench.tables.options import DisplayOptions
@@ -15,7 +16,7 @@ DETAILS = {metric: tuple(f"{metric}_{suffix}" for suffix in _SUFFIXES) for metri
 
 
 def measured_objects(table: Table, options: DisplayOptions) -> Iterator[dict[str, Any]]:
-    spec, data = table.spec, table.spec.data
+    spec, data = table.spec, table.data
     for row in table.rows:
         about = {
             "n": row.n,
@@ -26,7 +27,7 @@ def measured_objects(table: Table, options: DisplayOptions) -> Iterator[dict[str
             "title": name(table),
             "seeds": [trials[0].seed for trials in row.seeds],
             "trials": list(row.trials),
-            "trials_in_protocol": data.trials,
+            "trials_in_protocol": spec.data.trials,
             "root": data.root,
             "fingerprint": data.fingerprint,
             "note": data.note,
@@ -43,7 +44,12 @@ def measured_objects(table: Table, options: DisplayOptions) -> Iterator[dict[str
         }
         if row.reranker:
             about["reranker"] = row.reranker.model_dump()
+        if data is not spec.data:
+            about["trained_on"] = spec.data.model_dump(include={"dataset", "root", "fingerprint", "note"})
+            about["tested_trials"] = list(data.by_trial)
         for protocol in options.chosen(table.protocols) if table.protocols else [""]:
+            if table.retest and not table.retest.data:
+                _, about["corruption"], about["strength"] = corruption_of(protocol, data.protocols)
             lacks = bool(row.scores) and protocol not in row.scores
             means, details = _numbers(row, protocol)
             yield {
