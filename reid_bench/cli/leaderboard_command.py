@@ -11,6 +11,13 @@ def command(
         list[Path] | None, Argument(metavar="DIR...", help="Folders that `run` wrote to. Several are joined.")
     ] = None,
     format: Annotated[Literal["table", "markdown", "csv", "latex", "json"], Option("--format")] = "table",
+    layout: Annotated[
+        Literal["suite", "main", "ablation"],
+        Option(help="main is one table of all methods and datasets. ablation adds a column for each module."),
+    ] = "suite",
+    rows: Annotated[
+        str | None, Option(metavar="LABEL,...", help="Only these rows, measured or quoted.")
+    ] = None,
     tables: Annotated[str | None, Option(metavar="NAME,...", help="Only these tables.")] = None,
     conditions: Annotated[
         str | None, Option(metavar="NAME,...", help="Only these, such as plain, reranked or mirrored.")
@@ -36,7 +43,22 @@ def command(
         Option(metavar="METRIC", help="Best first, on the first protocol. Default: the suite's order."),
     ] = None,
     cost: Annotated[bool, Option("--cost", help="Add parameters and FLOPs.")] = False,
-    published: Annotated[bool, Option("--published", help="Print the papers' tables. Needs no DIR.")] = False,
+    published: Annotated[
+        bool | None,
+        Option(
+            "--published/--no-published",
+            help="Add the papers' figures, as the main layout does. Needs no DIR.",
+        ),
+    ] = None,
+    quote: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="A CSV of published figures: method,venue,protocol,rank1,mAP. Repeatable."
+        ),
+    ] = None,
+    galleries: Annotated[
+        Literal["official", "community"], Option(help="Which of SYSU-MM01's the main layout prefers.")
+    ] = "official",
 ) -> None:
     """Print the tables of finished runs, or published numbers."""
     from reid_bench.api.leaderboards import leaderboard
@@ -51,5 +73,9 @@ def command(
         sort=sort,
         cost=cost,
         published=published,
+        layout=layout,
+        rows=rows,
+        quote=quote or (),
+        galleries=galleries,
     )
     print(board.render(format))

@@ -65,9 +65,9 @@ def modules(
         key, value = key_and_value(named)
         values = [row.get(key) for row in rows]
         if value is not None:
-            columns.append(Module(name, [], [is_written(x, value) for x in values]))
+            columns.append(Module(name, [key], [is_written(x, value) for x in values]))
         elif _is_switch(values):
-            columns.append(Module(name, [], list(map(_is_on, values))))
+            columns.append(Module(name, [key], list(map(_is_on, values))))
         else:
             columns.append(Module(name, [key], list(map(_text, varying.pop(key, values)))))
     in_labels = [[word.strip() for word in label.split("+")[1:]] for label in labels]
@@ -79,7 +79,7 @@ def modules(
             _add_ticks(columns, on if isinstance(on, str) else key, list(map(_is_on, values)), varying)
     for key, values in varying.items():
         if column := next((x for x in columns if x.ticked and _follows(values, x.values)), None):
-            column.keys.append(key)
+            column.keys += [key] if key not in column.keys else []
         else:
             columns.append(Module(key, [key], list(map(_text, values))))
     return _distinctly_named(columns)

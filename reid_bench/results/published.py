@@ -45,6 +45,7 @@ class Beside(_Strict):
 
 class QuotedRow(_Strict):
     method: str
+    known_as: str = ""  # its name in the main table, where sources call one method by several
     venue: str = ""
     scores: list[list[Percent | None] | None]  # [column][metric]; None where the source has no figure
     reranking: Answer = "unknown"
@@ -55,6 +56,7 @@ class QuotedRow(_Strict):
 
 class QuotedTable(_Strict):
     name: str
+    ablation: bool = False  # its rows are variants of one method, and stay out of the main table
     columns: list[QuotedColumn]
     metrics: list[str]
     rows: list[QuotedRow]
@@ -127,13 +129,16 @@ def quotes() -> tuple[Quote, ...]:
                 f"the source '{source.name}' is quoted twice: in {first} and in {path}. Rename one."
             )
         sources.append(source)
-    return tuple(
+    return tuple(quote for source in sources for quote in quotes_of(source))
+
+
+def quotes_of(source: Publication) -> list[Quote]:
+    return [
         Quote(source, table, row, dataset)
-        for source in sources
         for table in source.tables
         for dataset in dict.fromkeys(column.dataset for column in table.columns)
         for row in table.rows
-    )
+    ]
 
 
 def _read_publication(path: Path) -> Publication:

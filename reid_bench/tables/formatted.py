@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 HEADINGS = {
@@ -10,6 +11,7 @@ HEADINGS = {
 }  # fmt: skip
 # Each format puts its own mark in front.
 BEST = "marks the highest value in a column of measured rows. It is no test of significance."
+TICK, DAGGER, NO_FIGURE = "\N{CHECK MARK}", "\N{DAGGER}", "-"
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -18,6 +20,8 @@ class Cell(NamedTuple):
     spread: str = ""  # follows a ±
     best: bool = False
     noise: bool = False  # a change whose interval includes zero
+    second: bool = False  # second best
+    partial: bool = False  # not from the full recipe on the full protocol
 
 
 class Group(NamedTuple):
@@ -25,6 +29,8 @@ class Group(NamedTuple):
 
     heading: str
     columns: list[str]
+    over: str = ""  # a heading that it shares with its neighbours, such as their dataset
+    words: bool = False  # its cells hold any text, and not numbers
 
 
 class Line(NamedTuple):
@@ -32,6 +38,7 @@ class Line(NamedTuple):
     cells: list[list[Cell]]  # group, column
     notes: tuple[str, ...] = ()  # its footnotes
     aside: bool = False  # belongs to the line above, as a quoted figure does
+    section: str = ""  # a heading, which is drawn where it changes
 
 
 @dataclass
@@ -43,10 +50,26 @@ class FormattedTable:
     legend: list[str] = field(default_factory=list)  # how to read it; said once for all tables
     hints: list[str] = field(default_factory=list)  # options to try, which do not belong in a paper
     sizes: str = ""  # how many people, queries and gallery images it scores
+    label_heading: str = ""
+    best: str = BEST  # what the mark of the best value means
+    stacked: bool = False  # a page has no room for each spread beside its mean
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for line in self.lines for cells in line.cells for cell in cells]
 
     @property
     def has_best(self) -> bool:
-        return any(cell.best for line in self.lines for cells in line.cells for cell in cells)
+        return any(cell.best for cell in self.cells)
+
+    def headings(self) -> list[str]:
+        """Returns each column's whole name, for a format with one line of headings."""
+        return [" ".join(filter(None, (x.over, x.heading, name))) for x in self.groups for name in x.columns]
+
+    def new_sections(self) -> list[str]:
+        """Returns the heading to draw above each line, which is empty for most."""
+        sections = ["", *(line.section for line in self.lines)]
+        return [now if now != before else "" for before, now in pairwise(sections)]
 
 
 def footnotes(tables: list[FormattedTable]) -> dict[str, int]:
@@ -56,13 +79,19 @@ def footnotes(tables: list[FormattedTable]) -> dict[str, int]:
 
 
 def labelled(line: Line, numbers: dict[str, int]) -> str:
-    return line.label + (f" [{','.join(str(numbers[note]) for note in line.notes)}]" if line.notes else "")
+    return line.label + (
+        f" [{','.join(map(str, sorted(numbers[x] for x in line.notes)))}]" if line.notes else ""
+    )
 
 
-def endnotes(tables: list[FormattedTable], best_mark: str, *, hints: bool = False) -> list[str]:
+def endnotes(
+    tables: list[FormattedTable], best_mark: str, second_mark: str = "Underlining", *, hints: bool = False
+) -> list[str]:
     """The footnotes, then the legend."""
     notes = [f"[{number}] {note}" for note, number in footnotes(tables).items()]
-    best = [f"{best_mark} {BEST}"] if any(table.has_best for table in tables) else []
+    best = list(dict.fromkeys(f"{best_mark} {table.best}" for table in tables if table.has_best))
+    if any(cell.second for table in tables for cell in table.cells):
+        best.append(f"{second_mark} marks the second highest.")
     legend = [text for table in tables for text in table.legend]
     tips = [text for table in tables for text in table.hints if hints]
     return [*notes, *best, *dict.fromkeys(legend + tips)]

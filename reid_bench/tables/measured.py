@@ -12,7 +12,7 @@ from reid_bench.tables.options import DisplayOptions, short_name
 def format_measured(tables: list[Table], options: DisplayOptions) -> Iterator[FormattedTable]:
     accuracies: list[FormattedTable] = []  # these follow the last condition of their table
     for table, context, following in zip_longest(tables, captions.contexts(tables), tables[1:]):
-        yield _scores(table, options, context)
+        yield format_scores(table, options, context)
         if table.condition == "plain" and any(row.attribute_accuracy for row in table.rows):
             accuracies.append(_attribute_accuracy(table, context))
         if following is None or following.spec.id != table.spec.id:
@@ -20,8 +20,8 @@ def format_measured(tables: list[Table], options: DisplayOptions) -> Iterator[Fo
             accuracies = []
 
 
-def _scores(table: Table, options: DisplayOptions, context: str) -> FormattedTable:
-    protocols, metrics = options.shown(table.protocols), options.metrics or ("rank1", "mAP")
+def format_scores(table: Table, options: DisplayOptions, context: str) -> FormattedTable:
+    protocols, metrics = options.shown(table.protocols), options.shown_metrics
     scored = [row for row in table.rows if row.scores]
     changes = options.changes if any(row.changes for row in scored) else ()
     counts = {row.n for row in scored}
@@ -61,6 +61,7 @@ def _scores(table: Table, options: DisplayOptions, context: str) -> FormattedTab
     )
     on_changes = captions.on_changes(table) if changes else []
     legend = [
+        *_explanations(table.rows),
         captions.SPREAD if max(counts, default=0) > 1 else "",
         "Each seed's score is its mean over the trials." if scored and len(table.trials) > 1 else "",
         *on_changes,
@@ -73,8 +74,15 @@ def _scores(table: Table, options: DisplayOptions, context: str) -> FormattedTab
     others = [row.label for row in table.scored if row not in table.rows]
     hints += [f"`leaderboard` also has this table's other rows: {', '.join(others)}."] if others else []
     title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
+    title = f"{table.spec.caption.rstrip('.')}. {title}" if table.spec.caption else title
     sizes = captions.sizes(table, protocols)
     return FormattedTable(title, context, groups + extras, lines, list(filter(None, legend)), hints, sizes)
+
+
+def _explanations(rows: list[Row]) -> list[str]:
+    """The suite's own lines. The rows of a sweep share one."""
+    named = {row.spec.sweep.row if row.spec.sweep else row.label: row.spec.about for row in rows}
+    return [f"{label}: {about.rstrip('.')}." for label, about in named.items() if about]
 
 
 def _cells(

@@ -18,6 +18,11 @@ class DisplayOptions:
     changes: tuple[str, ...] = ("mAP",)  # the metrics whose change from the baseline has a column
     sort: str | None = None  # a metric; None keeps the suite's order
     cost: bool = False
+    galleries: str = "official"  # of SYSU-MM01, where a row of the main table has both kinds
+
+    @property
+    def shown_metrics(self) -> tuple[str, ...]:
+        return self.metrics or ("rank1", "mAP")
 
     def chosen(self, protocols: Sequence[str]) -> list[str]:
         """Returns the protocols that match `--protocols`, in its order. Without that, all of them."""

@@ -33,7 +33,7 @@ def format_quoted(quotes: list[Quote], options: DisplayOptions) -> Iterator[Form
         lines = [_line(quote, list(columns), metrics) for quote in rows]
         unsaid = any(column.protocol == "unknown" for column in columns.values())
         title = f"{cited}, on {dataset}: quoted{', exact protocol unknown' if unsaid else ''}"
-        context = f"Quoted, not measured here. {first.source.citation}"
+        context = f"Quoted, not measured here. {first.source.citation}".strip()
         yield FormattedTable(title, context, [*groups, _USED], lines, [_LEGEND])
 
 

@@ -33,7 +33,7 @@ tables:
         venue: CVPR-2020
         scores: [[47.70, 54.10], null, [65.40, 65.60], [63.80, 64.20]]
         note: The two papers give different figures for this method.
-      - {method: XIV-ReID, venue: AAAI-2020, scores: [[49.92, 50.73], null, [62.21, 60.18], null]}
+      - {method: XIV-ReID, known_as: Xmodal, venue: AAAI-2020, scores: [[49.92, 50.73], null, [62.21, 60.18], null]}
       - method: DDAG
         venue: ECCV-2020
         scores: [[54.75, 53.02], [61.02, 67.98], [69.34, 63.46], [68.06, 61.80]]
@@ -72,12 +72,14 @@ tables:
         venue: ECCV-2022
         scores: [[71.88, 68.57], [76.90, 79.91], [95.17, 87.30], [91.97, 84.46]]
       - method: DAEMCL
+        venue: Electronics 2023
         scores: [[73.27, 74.57], [78.80, 83.68], [93.42, 88.61], [92.25, 87.02]]
         reranking: false
         attribute_inputs: true
         note: &unsaid The paper mentions no re-ranking and does not say which attributes are fed at test.
         beside: [{suite: methods, row: DAEMCL, conditions: [plain, oracle-attributes]}]
   - name: Table 2
+    ablation: true
     metrics: [rank1, mAP]
     columns: [*all, *indoor]
     rows:

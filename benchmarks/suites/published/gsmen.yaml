@@ -71,11 +71,13 @@ tables:
         venue: AAAI 23
         scores: [[67.53, 95.36, 98.64, 64.98], [71.66, 96.73, 99.25, 76.52], [84.83, null, null, 76.55], [84.16, null, null, 75.13]]
       - method: GSMEN
+        venue: Sensors 2023
         scores: [[72.97, 98.93, 99.43, 70.54], [78.22, 97.38, 99.24, 80.13], [93.69, 98.04, 99.13, 92.56], [91.41, 98.09, 98.77, 92.08]]
         reranking: true  # Section 4.4 puts k-reciprocal re-ranking in the baseline
         attribute_inputs: false
         beside: [{suite: methods, row: GSMEN, conditions: [reranked]}]
   - name: Table 2
+    ablation: true
     metrics: [rank1, mAP]
     columns: [*all, *indoor]
     rows:
@@ -100,6 +102,7 @@ tables:
         attribute_inputs: false
         beside: [{suite: ablation, table: GSMEN, row: B+CGS+CEM, conditions: [reranked]}]
   - name: Table 3
+    ablation: true
     metrics: [rank1, mAP]
     columns: [*all, *indoor]
     rows:
@@ -119,6 +122,7 @@ tables:
         attribute_inputs: false
         beside: [{suite: samplers, row: Graph, conditions: [reranked]}]
   - name: Table 4
+    ablation: true
     metrics: [rank1, mAP]
     columns: [*all, *indoor]
     rows:

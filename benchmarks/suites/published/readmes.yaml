@@ -13,23 +13,27 @@ tables:
         beside: [sysu/community/all/single]
     rows:
       - method: AGW
+        venue: TPAMI 2021
         scores: [[47.50, 47.65]]
         reranking: false
         attribute_inputs: false
         note: &best The authors' code keeps the epoch that is best on the test set.
       - method: CAJ
+        venue: ICCV 2021
         scores: [[69.88, 66.89]]
         reranking: false
         attribute_inputs: false
         note: The authors' code adds each image's mirror image, and keeps the epoch that is best on the test set.
         beside: [{suite: methods, row: CAJ, conditions: [mirrored]}]
       - method: Hc-Tri
+        venue: TMM 2020
         scores: [[61.68, 57.51]]
         reranking: false  # an option of its code, off by default
         attribute_inputs: false
         note: *best
         beside: [{suite: methods, row: Hc-Tri, conditions: [plain]}]
       - method: MMN
+        venue: ACM MM 2021
         scores: [[70.6, 66.9]]
         reranking: false
         attribute_inputs: false
@@ -44,16 +48,19 @@ tables:
       - {name: VIS to IR, dataset: llcm, protocol: llcm/sampled-ir-to-all-vis, beside: [llcm/sampled-ir-to-all-vis]}
     rows:
       - method: AGW
+        venue: TPAMI 2021
         scores: [[49.13, 79.06, 85.89, 55.80], [63.72, 88.66, 92.83, 47.21]]
         attribute_inputs: false
         note: Run by LLCM's authors, who add random erasing. Their second column appears to have infrared queries.
         beside: [{suite: methods, row: AGW, conditions: [plain]}]
       - method: CAJ
+        venue: ICCV 2021
         scores: [[49.86, 78.91, 85.83, 56.40], [63.73, 87.95, 92.41, 47.71]]
         attribute_inputs: false
         note: &rerun Run by LLCM's authors. Their second column appears to have infrared queries.
         beside: [{suite: methods, row: CAJ, conditions: [plain, mirrored]}]
       - method: MMN
+        venue: ACM MM 2021
         scores: [[50.14, 79.81, 87.27, 56.66], [63.97, 88.66, 93.05, 48.47]]
         attribute_inputs: false
         note: *rerun

@@ -1,91 +1,132 @@
 """LaTeX tables that need only booktabs. Each carries its own notes, since tables are pasted one at a time."""
 
 import re
-import unicodedata
+from collections.abc import Iterator
+from itertools import groupby
 
-from reid_bench.tables.formatted import Cell, FormattedTable, Line, endnotes, footnotes, labelled, printable
-
-_SPECIAL = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # or a line's end reads them as its options
-    "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"$\sim${}", "<": r"\textless{}",
-    ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}", "-": "-{}",
-    "±": r"$\pm$", "\N{MULTIPLICATION SIGN}": r"$\times$", "→": r"$\rightarrow$",
-    "\N{EN DASH}": r"\textendash{}", "\N{EM DASH}": r"\textemdash{}",
-    "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
-}  # fmt: skip
-_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030c\u0327", "`'^~=u.\"rvc", strict=True)
+from reid_bench.tables.formats.latex_pages import (
+    WRAP,
+    column_widths,
+    notes,
+    other_height,
+    pieces,
+    surely_fits,
 )
-_GREEK = set("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ")
-_NEEDS_CARE = re.compile(r"--+|[^ A-Za-z0-9.,:;()+=/?!'@-]")
+from reid_bench.tables.formats.latex_text import breakable, escape, width
+from reid_bench.tables.formatted import NO_FIGURE, TICK, Cell, FormattedTable, Line, footnotes, labelled
 
-
-def escape(text: str) -> str:
-    composed = unicodedata.normalize("NFC", printable(text))
-    return _NEEDS_CARE.sub(lambda found: "".join(map(_character, found[0])), composed)
-
-
-def _character(character: str) -> str:
-    if character in _SPECIAL:
-        return _SPECIAL[character]
-    if character in _GREEK:
-        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
-        return f"$\\{name.lower() if character.islower() else name.title()}${{}}"
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
-    # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, so it prints the code point.
-    return rf"{{\ifdefined\Umathcode {character}\else(U+{ord(character):04X})\fi}}"
+_SMALLER = r"\smaller{7}{8}{3}{}\smaller{6}{7}{2}{}\smaller{5}{6}{1.5}{}\smaller{5}{6}{1}{\narrow}"
+# Computer Modern's own small sizes are a third wider than its usual one scaled down.
+_NARROW = (
+    r"\def\narrow{\DeclareFontFamily{OT1}{cmrs}{}\DeclareFontShape{OT1}{cmrs}{m}{n}{<->cmr10}{}%",
+    r"  \DeclareFontShape{OT1}{cmrs}{b}{n}{<->cmb10}{}\DeclareFontShape{OT1}{cmrs}{m}{it}{<->cmti10}{}%",
+    r"  \usefont{OT1}{cmrs}{m}{n}}",
+)
 
 
 def render(tables: list[FormattedTable]) -> str:
-    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *map(_table, tables)])
+    floats = [_float(piece, continued=n > 0) for table in tables for n, piece in enumerate(pieces(table))]
+    return "\n\n".join([r"% Needs \usepackage{booktabs}.", *floats])
 
 
-def _table(table: FormattedTable) -> str:
-    numbers = footnotes([table])
-    spans, rules, start = [], [], 2
-    for heading, columns in table.groups:
-        spans.append(rf"\multicolumn{{{len(columns)}}}{{c}}{{{escape(heading)}}}")
-        rules.append(rf"\cmidrule(lr){{{start}-{start + len(columns) - 1}}}" if heading else "")
-        start += len(columns)
-    notes = " ".join(escape(note) for note in (table.sizes, *endnotes([table], "Bold")) if note)
+def _float(table: FormattedTable, *, continued: bool) -> str:
+    tabular = list(_tabular(table))
     lines = [
         r"\begin{table*}[tp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{escape(table.title)}.}}\smallskip",
-        rf"\begin{{tabular}}{{l{'r' * (start - 2)}}}",
-        r"\toprule",
-        _row(["", *spans]),
-        "".join(rules),
-        _row(["", *(escape(name) for group in table.groups for name in group.columns)]),
-        r"\midrule",
-        *(_line(line, numbers) for line in table.lines),
-        r"\bottomrule",
-        r"\end{tabular}",
-        rf"\par\smallskip\parbox{{\linewidth}}{{\raggedright Data: {escape(table.context)} {notes}}}",
+        rf"\caption{{{breakable(table.title, 40)}{' (continued)' if continued else ''}.}}\smallskip",
+        *(tabular if surely_fits(table) else _fitted(tabular, other_height(table))),
+        r"\par\smallskip\parbox{\linewidth}{\fontsize{7}{8}\selectfont\raggedright",
+        breakable(notes(table), 40) + r"\par}",
         r"\end{table*}",
     ]
     return "\n".join(filter(None, lines))
 
 
-def _line(line: Line, numbers: dict[str, int]) -> str:
-    texts = [escape(labelled(line, numbers)), *(_cell(cell) for cells in line.cells for cell in cells)]
+def _fitted(tabular: list[str], other_points: int) -> list[str]:
+    return [
+        r"{\def\body{%",
+        *tabular[:-1],
+        tabular[-1] + "}",
+        "% Sets it in smaller type until it fits the page.",
+        *_NARROW,
+        r"\def\smaller#1#2#3#4{\ifnum0\ifdim\wd0>\linewidth 1\fi"
+        rf"\ifdim\dimexpr\ht0+\dp0+{other_points}pt>\textheight 1\fi>0",
+        r"  #4\fontsize{#1}{#2}\selectfont\setlength{\tabcolsep}{#3pt}\sbox0{\body}\fi}",
+        rf"\sbox0{{\body}}{_SMALLER}\usebox0}}",
+    ]
+
+
+def _tabular(table: FormattedTable) -> Iterator[str]:
+    numbers, wrapped = footnotes([table]), [each > WRAP for each in column_widths(table)]
+    kinds = "l" + "".join(
+        _alignment(table, place, index)
+        for place, x in enumerate(table.groups)
+        for index in range(len(x.columns))
+    )
+
+    def text(column: int, words: str) -> str:
+        if wrapped[column] and width(words) > WRAP:
+            return rf"\parbox[t]{{{WRAP}em}}{{\raggedright {breakable(words, 16)}\strut}}"
+        return escape(words)
+
+    yield rf"\begin{{tabular}}{{@{{}}{kinds}@{{}}}}"
+    yield r"\toprule"
+    shared = groupby(table.groups, key=lambda group: group.over)
+    yield from _spans([(over, sum(len(x.columns) for x in groups)) for over, groups in shared])
+    yield from _spans([(group.heading, len(group.columns)) for group in table.groups])
+    names = [table.label_heading, *(name for group in table.groups for name in group.columns)]
+    yield _row([text(*each) for each in enumerate(names)])
+    for place, (line, section) in enumerate(zip(table.lines, table.new_sections(), strict=True)):
+        if section or not place:
+            yield r"\midrule"
+        if section:
+            yield _row([rf"\multicolumn{{{len(wrapped)}}}{{@{{}}l}}{{\textit{{{escape(section)}}}}}"])
+        cells = [(cell, x.words) for x, cells in zip(table.groups, line.cells, strict=True) for cell in cells]
+        texts = [
+            text(n, x.text) if words else _cell(x, table.stacked) for n, (x, words) in enumerate(cells, 1)
+        ]
+        yield _line(line, [text(0, labelled(line, numbers)), *texts])
+        if table.stacked and any(cell.spread for cell, _ in cells):
+            yield _row(["", *(rf"$\pm${cell.spread}" if cell.spread else "" for cell, _ in cells)])
+    yield r"\bottomrule"
+    yield r"\end{tabular}"
+
+
+def _alignment(table: FormattedTable, place: int, index: int) -> str:
+    cells = [line.cells[place][index] for line in table.lines]
+    if not table.groups[place].words:
+        return r"r@{\quad}" if any(cell.noise for cell in cells) else "r"  # room for the tilde
+    return "c" if all(cell.text in ("", TICK) for cell in cells) else "l"
+
+
+def _spans(spans: list[tuple[str, int]]) -> Iterator[str]:
+    if any(heading for heading, _ in spans):
+        texts, rules, start = [""], "", 2
+        for heading, count in spans:
+            long = rf"\parbox[b]{{{2 * WRAP}em}}{{\centering {breakable(heading, 30)}}}"
+            shown = long if width(heading) > 2 * WRAP else escape(heading)
+            texts.append(rf"\multicolumn{{{count}}}{{c}}{{{shown}}}")
+            rules += rf"\cmidrule(lr){{{start}-{start + count - 1}}}" if heading else ""
+            start += count
+        yield from (_row(texts), rules)
+
+
+def _line(line: Line, texts: list[str]) -> str:
     if line.aside:
         return r"\quad" + _row([rf"\textit{{{text}}}" if text else "" for text in texts])
-    if texts[0].startswith("("):  # booktabs' rules would read it as their trimming
-        texts[0] = "{}" + texts[0]
     return _row(texts)
 
 
-def _cell(cell: Cell) -> str:
-    text = re.sub(r"^[-+](?=\d)", r"$\g<0>$", cell.text)
-    text = rf"\textbf{{{text}}}" if cell.best else text
-    if cell.spread:
+def _cell(cell: Cell, stacked: bool) -> str:
+    text = "--" if cell.text == NO_FIGURE else re.sub(r"^[-+](?=\d)", r"$\g<0>$", cell.text)
+    text = rf"\textbf{{{text}}}" if cell.best else rf"\underline{{{text}}}" if cell.second else text
+    if cell.spread and not stacked:
         text += rf"\,$\pm$\,{cell.spread}"
+    text += r"\rlap{$^\dagger$}" if cell.partial else ""
     return text + r"\rlap{$^\sim$}" if cell.noise else text
 
 
 def _row(texts: list[str]) -> str:
-    return " & ".join(texts) + r" \\"
+    guard = "{}" if texts[0].startswith("(") else ""  # booktabs' rules would read it as their trimming
+    return guard + " & ".join(texts) + r" \\"

@@ -2,7 +2,17 @@
 
 import re
 
-from reid_bench.tables.formatted import Cell, FormattedTable, Line, endnotes, footnotes, labelled, printable
+from reid_bench.tables.formatted import (
+    DAGGER,
+    Cell,
+    FormattedTable,
+    Group,
+    Line,
+    endnotes,
+    footnotes,
+    labelled,
+    printable,
+)
 
 # Markup, maths, and what makes an address or an emoji's name active.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~$#@!]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -16,23 +26,26 @@ def render(tables: list[FormattedTable]) -> str:
     numbers = footnotes(tables)
     blocks = []
     for table in tables:
-        headings = [f"{group.heading} {name}" for group in table.groups for name in group.columns]
-        rows = [
-            ["", *map(escape, headings)],
-            [":--", *["--:"] * len(headings)],
-            *(_row(line, numbers) for line in table.lines),
-        ]
+        aligned = [":--" if group.words else "--:" for group in table.groups for _ in group.columns]
+        rows = [[escape(table.label_heading), *map(escape, table.headings())], [":--", *aligned]]
+        for line, section in zip(table.lines, table.new_sections(), strict=True):
+            if section:
+                rows.append([f"***{escape(section)}***", *[""] * len(aligned)])
+            rows.append(_row(line, table.groups, numbers))
         drawn = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         blocks += [f"### {escape(table.title)}", escape(f"Data: {table.context} {table.sizes}"), drawn]
-    blocks.append("\n".join(f"- {escape(note)}" for note in endnotes(tables, "Bold")))
+    blocks.append("\n".join(f"- {escape(note)}" for note in endnotes(tables, "Bold", "Italic")))
     return "\n\n".join(filter(None, blocks))
 
 
-def _row(line: Line, numbers: dict[str, int]) -> list[str]:
-    texts = [escape(labelled(line, numbers)), *(_cell(cell) for cells in line.cells for cell in cells)]
+def _row(line: Line, groups: list[Group], numbers: dict[str, int]) -> list[str]:
+    texts = [escape(labelled(line, numbers))]
+    for group, cells in zip(groups, line.cells, strict=True):
+        texts += [escape(cell.text) if group.words else _cell(cell) for cell in cells]
     return [f"*{text}*" if line.aside and text else text for text in texts]
 
 
 def _cell(cell: Cell) -> str:
-    text = f"**{cell.text}**" if cell.best else cell.text
-    return text + (f" ± {cell.spread}" if cell.spread else "") + (r" \~" if cell.noise else "")
+    text = f"**{cell.text}**" if cell.best else f"*{cell.text}*" if cell.second else cell.text
+    text += f" ± {cell.spread}" if cell.spread else ""
+    return text + (DAGGER if cell.partial else "") + (r" \~" if cell.noise else "")
