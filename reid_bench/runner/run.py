@@ -136,7 +136,7 @@ def _finish(
         attribute_names=split.attribute_names,
         **_write_scores(run, split, folder, scored, lineage),
         cost=size,
-        provenance=provenance(hardware, trainer.distributed.world_size) | {"paths": trainer.fast.taken},
+        provenance=provenance(folder, config, hardware, trainer.distributed.world_size, trainer.fast.taken),
     )
     write_record(folder, record)
     (folder / CHECKPOINT).unlink(missing_ok=True)
