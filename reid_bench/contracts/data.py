@@ -61,6 +61,7 @@ class Split:
     protocols: tuple[Protocol, ...]
     attribute_names: tuple[str, ...] = ()
     note: str = ""  # printed with every score, such as that the data is generated
+    attributes_hint: str = ""  # how to get attributes, told to a row that is skipped for lack of them
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,15 @@ class DatasetContext:
     attributes: Path | None = None
 
 
+@dataclass(frozen=True)
+class Download:
+    """A public file that goes with a dataset. Only `reid-bench download` fetches it."""
+
+    holds: str  # in a few words, such as "the official galleries"
+    url: str
+    sha256: str
+
+
 class Dataset(ABC):
     """Lists samples and protocols. It decodes no image and computes no metric."""
 
@@ -95,6 +105,7 @@ class Dataset(ABC):
     # ("train" or "test", "people" or "visible" or "infrared") to the authors' count. With these, the split is
     # taken as fixed: other counts are noted with every score, and a copied picture is not refused.
     published: ClassVar[Mapping[tuple[str, str], int]] = {}
+    downloads: ClassVar[tuple[Download, ...]] = ()  # `data.downloads.downloaded` finds one in the cache
 
     @abstractmethod
     def split(self, trial: int) -> Split: ...

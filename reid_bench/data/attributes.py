@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reid_bench.contracts import Sample, Split, UserError, suggestion
 from reid_bench.data.csv_file import CsvFile, read_csv
+from reid_bench.data.folders import Spelling
 from reid_bench.data.names import name_key
 from reid_bench.data.people import first_few
 from reid_bench.data.split_columns import refuse_contradiction
@@ -25,6 +26,12 @@ def with_attributes(
         for samples in (split.train, split.test)
     )
     return replace(split, train=train, test=test, attribute_names=names)
+
+
+def own_table(root: Path) -> Path | None:
+    """Returns the attribute table in a dataset's folder, if it has one."""
+    table = root / Spelling(root)("attributes.csv")
+    return table if table.is_file() else None
 
 
 def join_table(split: Split, path: Path, numbered_people: bool = False) -> Split:

@@ -81,7 +81,7 @@ def check_requirements(config: Config, split: Split) -> None:
     train = split.train if trains else ()
     if needs.keys() & {"attribute-labels", "true-attributes"}:
         if not split.attribute_names:
-            raise Unavailable(f"The dataset has no attributes. {_ATTRIBUTES_REMEDY}")
+            raise Unavailable(f"The dataset has no attributes. {split.attributes_hint or _ATTRIBUTES_REMEDY}")
         test = split.test if "true-attributes" in needs else ()
         if reason := lacking_attributes(train, "training") or lacking_attributes(test, "test"):
             raise Unavailable(reason)

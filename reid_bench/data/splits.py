@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from reid_bench.contracts import Dataset, DatasetContext, DataSpec, Split, UserError, all_against_all
-from reid_bench.data.attributes import join_table
+from reid_bench.data.attributes import join_table, own_table
 from reid_bench.data.copies import copies
 from reid_bench.data.faults import leaks, one_modality, unlike_published, unscorable
-from reid_bench.data.folders import Spelling
 from reid_bench.data.masks import join_masks
 from reid_bench.data.names import require_utf8
 from reid_bench.data.people import hold_out
@@ -106,8 +105,7 @@ def inspect_split(
 
 def _attribute_table(spec: DataSpec, split: Split) -> Path | None:
     if not spec.attributes:
-        beside = split.root / Spelling(split.root)("attributes.csv")
-        return beside if beside.is_file() else None
+        return own_table(split.root)
     given = absolute(spec.attributes)
     if not given.is_dir():
         return given

@@ -1,6 +1,8 @@
 """SYSU-MM01's MATLAB files: the authors' galleries, and the attributes published with PAENet."""
 
 from collections.abc import Sequence
+from importlib.resources.abc import Traversable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +53,7 @@ class OfficialPicks:
         return images[orders.astype(np.intp).reshape(DRAWS, len(images)) - 1]
 
 
-def join_paenet(split: Split, folder: Path) -> Split:
+def join_paenet(split: Split, folder: Traversable) -> Split:
     """Labels are per person and camera. A column of ones is the files' filler, and so no label.
 
     A pair without a label takes the person's label from the other cameras, if they all agree.
@@ -78,12 +80,12 @@ def join_paenet(split: Split, folder: Path) -> Split:
     return with_attributes(split, PAENET_NAMES, lambda sample: labels.get((sample.identity, sample.camera)))
 
 
-def _variable(path: Path, name: str) -> NDArray[Any]:
+def _variable(path: Traversable, name: str) -> NDArray[Any]:
     from scipy.io import loadmat
 
     if not path.is_file():
         raise UserError(f"{path}: no such file. PAENet's folder holds cam1_att.mat to cam6_att.mat.")
     try:
-        return np.asarray(loadmat(path, variable_names=[name])[name])
+        return np.asarray(loadmat(BytesIO(path.read_bytes()), variable_names=[name])[name])
     except Exception as error:  # SciPy reports a damaged file in many ways
         raise UserError(f"{path}: not a MATLAB file with the variable {name}. Download it again.") from error
