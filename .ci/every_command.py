@@ -1,10 +1,13 @@
-"""Runs every command once on tiny data, in the current folder. It downloads nothing."""
+"""Runs every command once on tiny data, in the current folder. It needs no network."""
 
 import contextlib
+import hashlib
 import io
 import os
 import shlex
 import sys
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
@@ -12,6 +15,7 @@ os.environ |= {
     "REID_BENCH_CACHE": str(Path("cache").resolve()),
     "HF_HUB_CACHE": str(Path("hub").resolve()),
     "HF_HUB_OFFLINE": "1",
+    "no_proxy": "127.0.0.1",
 }
 
 SUITE = """
@@ -22,6 +26,14 @@ tables:
     rows:
       resnet: {method: gsmen, backbone.model: test_resnet, contour: Canny}
       vit: {method: daemcl, backbone.model: test_vit, backbone.depth: 4, backbone.weights: random}
+"""
+HOSTED = """
+from reid_bench.contracts.data import Dataset, Download
+from reid_bench.registry import DATASETS
+
+@DATASETS.register_module("hosted")
+class Hosted(Dataset):
+    downloads = (Download("a suite", "http://127.0.0.1:{port}/suite.yaml", "{sha256}"),)
 """
 DATA = "--dataset manifest --root people"
 RUN = f"run --suite suite.yaml {DATA} --device cpu"
@@ -75,6 +87,15 @@ def submit_a_job() -> None:
     LocalExecutor("jobs").submit(run_preemptible, partial(print, "in a job")).result()
 
 
+def download_from_this_folder() -> None:
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        sha256 = hashlib.sha256(Path("suite.yaml").read_bytes()).hexdigest()
+        Path("hosted.py").write_text(HOSTED.format(port=server.server_port, sha256=sha256))
+        call("download hosted --plugin hosted.py")
+        server.shutdown()
+
+
 def call_all() -> None:
     from reid_bench import api
     from reid_bench.cli import COMMANDS
@@ -97,6 +118,8 @@ def call_all() -> None:
     sides = "--query-modality infrared --gallery-modality visible"
     call(f"search {run} --query people/images/cam2 --gallery features.npz {sides} --sheet sheet.png")
     call(f"export {run} --out model.onnx")
+    call(f"pack {run} --out release")
+    download_from_this_folder()
     call(f"import pmt.pth --method pmt --out imported/pmt {DATA} {SMALL_VIT}")
     if missed := [name for name in COMMANDS if name not in called]:
         sys.exit(f"{__file__} does not call {', '.join(missed)}. Add a line for each.")

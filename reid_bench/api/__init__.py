@@ -8,11 +8,13 @@ from reid_bench.contracts import DataSpec, UserError
 if TYPE_CHECKING:
     from reid_bench.api.checking import check
     from reid_bench.api.comparing import diff
+    from reid_bench.api.downloading import download
     from reid_bench.api.embedding import embed, load_model
     from reid_bench.api.exporting import export
     from reid_bench.api.importing import import_checkpoint
     from reid_bench.api.leaderboards import leaderboard
     from reid_bench.api.listing import list_parts
+    from reid_bench.api.packing import pack
     from reid_bench.api.reporting import report
     from reid_bench.api.running import plan, run
     from reid_bench.api.scoring import score
@@ -24,12 +26,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "check": "checking",
     "diff": "comparing",
+    "download": "downloading",
     "embed": "embedding",
     "export": "exporting",
     "import_checkpoint": "importing",
     "leaderboard": "leaderboards",
     "list_parts": "listing",
     "load_model": "embedding",
+    "pack": "packing",
     "plan": "running",
     "prune": "stored_runs",
     "report": "reporting",
@@ -42,8 +46,9 @@ _MODULES = {
 }
 
 __all__ = [
-    "DataSpec", "UserError", "check", "diff", "embed", "export", "import_checkpoint", "leaderboard",
-    "list_parts", "load_model", "plan", "prune", "report", "run", "runs", "score", "search", "show", "verify",
+    "DataSpec", "UserError", "check", "diff", "download", "embed", "export", "import_checkpoint",
+    "leaderboard", "list_parts", "load_model", "pack", "plan", "prune", "report", "run", "runs", "score",
+    "search", "show", "verify",
 ]  # fmt: skip
 
 

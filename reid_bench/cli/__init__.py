@@ -20,12 +20,14 @@ COMMANDS = (
     "show",
     "list",
     "check",
+    "download",
     "score",
     "verify",
     "import",
     "embed",
     "search",
     "export",
+    "pack",
 )
 
 
