@@ -1,6 +1,7 @@
 """Reads the user's own published rows from a CSV file, which has a line for each method and protocol."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
@@ -124,7 +125,9 @@ def _figures(file: CsvFile, line: int, texts: dict[str, str]) -> list[float | No
     figures: list[float | None] = []
     for metric, text in texts.items():
         # No percentage has thousands, so a comma is the decimal mark.
-        number = re.fullmatch(r"'?([0-9]+(?:[.,][0-9]*)?) ?%?", text)
+        number = re.fullmatch(
+            r"'?(\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?) ?%?", unicodedata.normalize("NFKC", text)
+        )
         figures.append(float(number[1].replace(",", ".")) if number else None)
         if not (number or _BLANK.fullmatch(text)) or (figures[-1] or 0) > 100:
             raise file.fault(line, f"{metric} is '{text}'. Write a percentage, such as 70.58, or nothing.")

@@ -35,7 +35,7 @@ def board(tmp_path, text, **options):
         CLEAN.replace("sysu/community/all/single", '"SYSU-MM01 All-Search, community"')
         .replace("regdb/vis-to-ir", "RegDB Visible to Thermal")
         .replace("yes", "TRUE"),
-        CLEAN + "Müller,,RegDB V2T,95.0,n/a,FALSE\n",
+        CLEAN + "Müller,,RegDB V2T,9.5E+01,n/a,FALSE\n",
     ],
     ids=["clean", "German Excel", "a paper's headings", "a paper's protocols", "a repeated line"],
 )

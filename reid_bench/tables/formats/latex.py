@@ -15,7 +15,9 @@ from reid_bench.tables.formats.latex_pages import (
 from reid_bench.tables.formats.latex_text import breakable, escape, width
 from reid_bench.tables.formatted import NO_FIGURE, TICK, Cell, FormattedTable, Line, footnotes, labelled
 
-_SMALLER = r"\smaller{7}{8}{3}{}\smaller{6}{7}{2}{}\smaller{5}{6}{1.5}{}\smaller{5}{6}{1}{\narrow}"
+_SMALLER = (
+    r"\smaller{7}{8}{3}{}\smaller{6}{7}{2}{}\smaller{6}{7}{2}{\narrow}\smaller{5}{6}{2}{}\smaller{5}{6}{1}{}"
+)
 # Computer Modern's own small sizes are a third wider than its usual one scaled down.
 _NARROW = (
     r"\def\narrow{\DeclareFontFamily{OT1}{cmrs}{}\DeclareFontShape{OT1}{cmrs}{m}{n}{<->cmr10}{}%",
