@@ -71,12 +71,10 @@ def draw(comparison: Comparison) -> Drawing:
     left_out: list[str] = []
     rows = [("Image", photos), *comparison.for_each_run(overlays, left_out).items()]
     right = _LEFT + len(samples) // 2 * _PAIR
-    canvas = ImageGrid(right + 0.9, 0.4 + len(rows) * _ROW)
+    canvas = ImageGrid(right + 1.1, 0.4 + len(rows) * _ROW)
     for line, (label, pictures) in enumerate(rows):
         y = 0.4 + line * _ROW
-        canvas.add_text(
-            wrapped(label, 17, 4), _LEFT - 0.1, y + HEIGHT / 2, ha="right", size=7.5, in_layout=True
-        )
+        canvas.add_text(wrapped(label, 15, 4), _LEFT - 0.1, y + HEIGHT / 2, ha="right", size=7.5)
         for place, (sample, picture) in enumerate(zip(samples, pictures, strict=True)):
             x = _LEFT + place // 2 * _PAIR + place % 2 * STEP
             canvas.add_image(picture, x, y)

@@ -1,14 +1,19 @@
 """A bar for each row's score, with the interval of its change from the baseline."""
 
-from matplotlib.axes import Axes
+from typing import Any
 
-from reid_bench.report.style import GREY, SKY, Drawing, panels, wrapped
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+
+from reid_bench.report.row_style import row_style
+from reid_bench.report.style import GREY, Drawing, panels, wrapped
 from reid_bench.results.scored import Table
 from reid_bench.tables import captions
 from reid_bench.tables.formatted import HEADINGS
 from reid_bench.tables.options import short_name
 
 METRICS = ("rank1", "mAP")
+_OUTLINE = [withStroke(linewidth=2, foreground="white")]  # so that a whisker shows on a dark bar
 
 
 def draw(table: Table, protocols: list[str]) -> Drawing:
@@ -43,10 +48,16 @@ def _bars(panel: Axes, table: Table, protocol: str, metric: str) -> None:
             continue
         mean = row.scores[protocol][metric].mean
         margin = row.changes[protocol][metric].margin if protocol in row.changes else None
-        panel.barh(place, mean, 0.7, color="#bbbbbb" if row is table.baseline else SKY)
+        panel.barh(place, mean, 0.7, color=row_style(table.spec, row.label)["color"])
         if margin is not None:
             reach = [[min(margin, mean)], [min(margin, 100 - mean)]]
-            panel.errorbar(mean, place, xerr=reach, color="black", linewidth=0.9, capsize=2)
+            whisker: dict[str, Any] = {
+                "color": "black",
+                "linewidth": 0.9,
+                "capsize": 2,
+                "path_effects": _OUTLINE,
+            }
+            panel.errorbar(mean, place, xerr=reach, **whisker)
         if row is table.baseline:
             panel.axvline(mean, color=GREY, linestyle="--", linewidth=0.8)
         end = max(min(mean + (margin or 0), 100), base)  # the number stays clear of the dashed line

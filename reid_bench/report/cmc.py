@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_bench.contracts.scores import Condition
-from reid_bench.report.style import Drawing, legend, line_style, panels
+from reid_bench.report.row_style import row_style
+from reid_bench.report.style import Drawing, legend, panels
 from reid_bench.results.queries import read_query_scores
 from reid_bench.results.scored import Row, Table
 from reid_bench.tables import captions
@@ -28,11 +29,11 @@ def curves(row: Row, condition: Condition) -> dict[str, NDArray[np.float64]]:
 def draw(table: Table, protocols: list[str]) -> Drawing:
     figure, [axes] = panels(1, len(protocols), 2.4, sharey=True)
     lines = {}
-    for number, row in enumerate(table.rows):
+    for row in table.rows:
         rates = curves(row, table.condition)
         for panel, protocol in zip(axes, protocols, strict=True):
             if protocol in rates:
-                style = line_style(number) | {"markevery": [0, 4, 9, 14, 19], "clip_on": False}
+                style = row_style(table.spec, row.label) | {"markevery": [0, 4, 9, 14, 19], "clip_on": False}
                 [lines[captions.label(row)]] = panel.plot(range(1, LAST_RANK + 1), rates[protocol], **style)
     for panel, protocol in zip(axes, protocols, strict=True):
         panel.set(title=short_name(protocol), xlabel="Rank", xticks=[1, 5, 10, 15, 20])

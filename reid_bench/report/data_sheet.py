@@ -20,9 +20,9 @@ _HEADING = 0.7
 
 
 def draw(rows: list[Row], splits: SplitCache, hardware: Hardware) -> Drawing:
-    """Draws the sheet of one dataset. `rows` are those that were trained on it."""
+    """Draws the sheet of one dataset. `rows` are those that have features of it."""
     if not rows:
-        raise UserError("no row has finished training on this dataset.")
+        raise UserError("no row has a finished run on this dataset.")
     last = rows[-1].runs[0].record
     split = splits.of(last)
     rows = [row for row in rows if row.runs[0].record.fingerprint == last.fingerprint]
@@ -34,7 +34,7 @@ def draw(rows: list[Row], splits: SplitCache, hardware: Hardware) -> Drawing:
     if len(strips) == 1 and not left_out:
         caption += " No row uses contours."
 
-    label, batch = _batch(rows, split, hardware, left_out)
+    label, batch = _batch([row for row in rows if row.runs[0].record.steps], split, hardware, left_out)
     people: dict[str, list[Sample]] = defaultdict(list)
     for sample in batch.samples if batch else ():
         people[sample.identity].append(sample)

@@ -27,7 +27,7 @@ def draw(comparison: Comparison) -> Drawing:
             shares = 100 * np.histogram(distances, edges)[0] / len(distances)
             area = panel.stairs(shares, edges, fill=True, color=colour, alpha=0.5, linewidth=0)
             handles.append((area, panel.axvline(distances.mean(), color=colour, linestyle=dashes)))
-        panel.set_title(f"{wrapped(title, 28)}\ngap {between.mean() - within.mean():.3f}")
+        panel.set_title(f"{wrapped(title, subset.title_width)}\ngap {between.mean() - within.mean():.3f}")
         panel.set_xlabel("Distance")
         panel.locator_params(nbins=4)
     axes[0].set_ylabel("Pairs (%)")
@@ -35,6 +35,8 @@ def draw(comparison: Comparison) -> Drawing:
     caption = (
         f"Euclidean distances between the unit features of visible and infrared images: {len(subset.person)} "
         f"images of {subset.person.max() + 1} test people. Lines are means, and the gap is their difference. "
-        f"Each panel has its own scale. Untrained is the run before its first step. {comparison.runs_caption}"
+        "Each panel has its own scale. "
     )
-    return Drawing(figure, caption, subset.left_out)
+    if comparison.last[1].record.steps:
+        caption += "Untrained is the run before its first step. "
+    return Drawing(figure, caption + comparison.runs_caption, subset.left_out)

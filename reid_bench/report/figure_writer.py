@@ -2,10 +2,10 @@
 
 import io
 import re
-from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,8 +13,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from reid_bench.contracts import UserError
+from reid_bench.report.embedded import EmbeddedFigure, embed_chart, embed_photos
 from reid_bench.report.folder import ReportFolder
-from reid_bench.report.style import GREY, Drawing, wrapped
+from reid_bench.report.style import GREY, Drawing, Region, wrapped
+from reid_bench.results.scored import Table
+
+if TYPE_CHECKING:
+    from reid_bench.report.retrievals import Retrieval
 
 
 @dataclass
@@ -25,8 +30,8 @@ class FigureEntry:
     problems: list[str] = field(default_factory=list)
     caption: str = ""
     file: str = ""  # without its extension
-    source: str = ""  # a data URL
-    size: tuple[int, int] = (0, 0)
+    copy: EmbeddedFigure | None = None
+    regions: list[tuple[Region, Retrieval]] = field(default_factory=list)  # which can be enlarged
 
 
 @contextmanager
@@ -56,11 +61,9 @@ class FigureWriter:
         drawing.figure.supxlabel(
             wrapped(f"{drawing.legend_note} {footer}".strip(), 135, 4), fontsize=6, color=GREY
         )
-        name = self._name(_slug(subject), _slug(kind))
-        picture = self._save(drawing.figure, name)
-        picture.save(packed := io.BytesIO(), "WEBP", quality=82, method=2)
-        source = f"data:image/webp;base64,{b64encode(packed.getvalue()).decode()}"
-        return FigureEntry(title, drawing.left_out, drawing.caption, name, source, picture.size)
+        name = self._name(slug(subject), slug(kind))
+        copy = self._save(drawing.figure, name)
+        return FigureEntry(title, drawing.left_out, drawing.caption, name, copy, drawing.regions)
 
     def _name(self, subject: str, kind: str) -> str:
         """Returns a file name that no other figure and no file of the user's has, numbering it if needed."""
@@ -73,7 +76,7 @@ class FigureWriter:
         self.names.add(name)
         return name
 
-    def _save(self, figure: Figure, name: str) -> Image.Image:
+    def _save(self, figure: Figure, name: str) -> EmbeddedFigure:
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
@@ -82,9 +85,17 @@ class FigureWriter:
         figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
         self.folder.write(f"figures/{name}.png", png.getvalue())
         self.folder.write(f"figures/{name}.pdf", pdf.getvalue())
-        return picture
+        if any(panel.images for panel in figure.axes):
+            return embed_photos(picture, figure.dpi)
+        return embed_chart(picture, png.getvalue(), pdf.getvalue())
 
 
-def _slug(text: str) -> str:
+def subject_of(table: Table, *, with_condition: bool = True) -> str:
+    """Returns the words with which the names of a table's files begin."""
+    spec, condition = table.spec, table.condition if with_condition else ""
+    return f"{spec.data.dataset} {spec.name[:40]} {condition} {' '.join(spec.short_overrides())}"
+
+
+def slug(text: str) -> str:
     """Returns the text as a name that is safe in any file system, in a link and in LaTeX."""
     return "-".join(re.findall("[a-z0-9]+", text.lower()))[:80].strip("-")

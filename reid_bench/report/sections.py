@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from reid_bench.report.curve_charts import Chart
 from reid_bench.report.figure_writer import FigureEntry
-from reid_bench.report.run_details import RunDetails
+from reid_bench.report.page_tables import PageTable
+from reid_bench.report.row_details import RowDetails
 from reid_bench.results.scored import Table
 from reid_bench.tables import captions
 
@@ -16,7 +18,15 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     figures: list[FigureEntry] = field(default_factory=list)
     other_figures: list[FigureEntry] = field(default_factory=list)  # of the later conditions
-    runs: list[RunDetails] = field(default_factory=list)
+    page_tables: list[PageTable] = field(default_factory=list)
+    rows: list[RowDetails] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """Each row's colour, by the label that its line in a table has."""
+        colours = {row.label: row.colour for row in self.rows}
+        return {captions.label(row): colours[row.label] for table in self.tables for row in table.rows}
 
 
 @dataclass
@@ -39,7 +49,7 @@ class Chapter:
 def outline(tables: list[Table]) -> list[Chapter]:
     chapters: dict[str, Chapter] = {}
     sections: dict[tuple[object, ...], Section] = {}
-    for table, context in zip(tables, captions.contexts(tables), strict=True):
+    for table, context in zip(tables, captions.training_contexts(tables), strict=True):
         key = context, table.spec.id, table.steps
         if key not in sections:
             sections[key] = Section(captions.name(table))

@@ -6,21 +6,26 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure
 from matplotlib.textpath import text_to_path
 
 from reid_bench.progress import log
+from reid_bench.report.fonts import families
 from reid_bench.tables.formatted import printable
+
+if TYPE_CHECKING:
+    from reid_bench.report.retrievals import Retrieval
+
+Region = tuple[float, float, float, float]  # left, top, width and height, in percent of a figure
 
 WIDTH = 7.0  # inches: both columns of a paper
 # Okabe and Ito's palette.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#F0E442")
-BLUE, ORANGE, _, VERMILION, SKY = COLOURS[:5]
+BLUE, ORANGE, _, VERMILION = COLOURS[:4]
 GREY = "#555555"
-_CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "WenQuanYi Zen Hei")
 _SETTINGS = {
     "text.parse_math": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
@@ -44,13 +49,13 @@ class Drawing:
     caption: str
     left_out: list[str] = field(default_factory=list)  # panels that could not be drawn, and why
     legend_note: str = ""  # what its marks mean, where the figure cannot be read without it
+    regions: list[tuple[Region, Retrieval]] = field(default_factory=list)  # which the page can enlarge
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """Applies the report's matplotlib settings in this block, in place of the user's own."""
-    fonts = ["DejaVu Sans", *(name for name in _CJK_FONTS if name in font_manager.get_font_names())]
-    settings = style.context(["default", _SETTINGS | {"font.family": fonts}])
+    settings = style.context(["default", _SETTINGS | {"font.family": families()}])
     with settings, warnings.catch_warnings(record=True) as raised:
         yield
     messages = (str(warning.message) for warning in raised)
@@ -59,9 +64,14 @@ def styled() -> Iterator[None]:
         log.warning(message)
 
 
+def blank_figure(height: float) -> Figure:
+    """`height` is in inches, without the footer."""
+    return Figure((WIDTH, height + 0.25), layout="constrained")
+
+
 def panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, Any]:
-    """Returns a figure and its axes [rows, columns]. `height` is in inches, without the footer."""
-    figure = Figure((WIDTH, height + 0.25), layout="constrained")
+    """Returns a figure and its axes [rows, columns]."""
+    figure = blank_figure(height)
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
@@ -73,12 +83,6 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> Non
     lines = math.ceil(len(texts) / columns) * max(text.count("\n") + 1 for text in texts)
     figure.set_figheight(figure.get_figheight() + 0.17 * lines + 0.1)
     figure.legend(handles, texts, loc="outside upper center", ncols=columns, handlelength=2.6)
-
-
-def line_style(number: int) -> dict[str, Any]:
-    """Returns a line's colour, marker and dashes, which differ even in grey. Yellow is too faint to use."""
-    dashes = ("-", "--", "-.", ":")
-    return {"color": COLOURS[number % 7], "marker": "os^Dv"[number % 5], "linestyle": dashes[number % 4]}
 
 
 def wrapped(text: str, width: int, lines: int = 2) -> str:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 from reid_bench.report.bars import METRICS
-from reid_bench.report.style import Drawing, legend, line_style, panels, wrapped
+from reid_bench.report.row_style import line_pattern, row_style
+from reid_bench.report.style import GREY, Drawing, legend, panels, wrapped
 from reid_bench.results.scored import Row, Score, Table
 from reid_bench.tables import captions
 from reid_bench.tables.formatted import HEADINGS
@@ -41,17 +42,21 @@ def draw(table: Table, protocols: list[str], key: str) -> Drawing:
                 scores = [_score(points[values[place]], protocol, metric) for place in places]
                 spreads = [math.nan if score.sd is None else score.sd for score in scores]
                 means = [score.mean for score in scores]
-                handles.append(panel.errorbar(places, means, spreads, capsize=2, **line_style(number))[0])
-            for number, row in enumerate(fixed, len(series)):
+                pattern = line_pattern(number)
+                handles.append(panel.errorbar(places, means, spreads, capsize=2, color=GREY, **pattern)[0])
+                colours = [row_style(table.spec, points[values[place]].label)["color"] for place in places]
+                panel.scatter(places, means, 26, colours, marker=pattern["marker"], zorder=3)
+            for row in fixed:
                 level = [_score(row, protocol, metric).mean] * 2
-                handles += panel.plot([-0.3, len(values) - 0.7], level, **line_style(number) | {"marker": ""})
+                style = row_style(table.spec, row.label) | {"marker": ""}
+                handles += panel.plot([-0.3, len(values) - 0.7], level, **style)
             panel.set(title=f"{short_name(protocol)}: {HEADINGS[metric]} (%)", xlim=(-0.3, len(values) - 0.7))
             panel.set_xticks(range(len(values)), ticks, **slant)
             panel.grid()
     for panel in axes[-1]:
         panel.set_xlabel(wrapped(key, 45))
     legend(figure, handles, [*series, *map(captions.label, fixed)])
-    caption, whiskers = ["Mean scores at each value."], ""
+    caption, whiskers = ["Mean scores at each value, in the colour of its row."], ""
     if any(row.n > 1 for row in table.rows):
         whiskers = "A whisker is one standard deviation over seeds."
         caption.append(whiskers)

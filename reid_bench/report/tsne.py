@@ -16,7 +16,7 @@ def draw(comparison: Comparison) -> Drawing:
     shown = subset.person < len(COLOURS)
     person, modality = subset.person[shown], subset.modality[shown]
     perplexity = max(1, min(15, (len(person) - 1) // 3))
-    figure, [axes] = panels(1, len(subset.features), 2.5)
+    figure, [axes] = panels(1, len(subset.features), 2.5 if len(subset.features) < 4 else 2.0)
     for panel, (title, features) in zip(axes, subset.features, strict=True):
         tsne = TSNE(perplexity=perplexity, max_iter=500, init="random", method="exact", random_state=0)
         points = tsne.fit_transform(features[shown])
@@ -24,7 +24,7 @@ def draw(comparison: Comparison) -> Drawing:
             own = modality == side
             colours = np.array(COLOURS)[person[own]]
             panel.scatter(*points[own].T, 18, colours, marker=marker, edgecolors="#333333", linewidths=0.3)
-        panel.set(title=wrapped(title, 28), xticks=[], yticks=[])
+        panel.set(title=wrapped(title, subset.title_width), xticks=[], yticks=[])
         panel.spines[:].set(visible=True, color="#bbbbbb")
     handles = [
         Line2D([], [], color=GREY, marker=each, markersize=5, linestyle="") for each in MARKERS.values()

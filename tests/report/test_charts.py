@@ -5,6 +5,7 @@ import pytest
 import torch
 from fake_runs import fake_row, query_scores
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 
 from reid_bench import api
 from reid_bench.config.resolve import resolve
@@ -12,9 +13,10 @@ from reid_bench.contracts import Context, Inputs
 from reid_bench.engine.build import build_model
 from reid_bench.report import bars, cmc, sweeps
 from reid_bench.report.activations import activation_maps
-from reid_bench.report.comparison import Subset
+from reid_bench.report.comparison import Comparison, Subset
 from reid_bench.report.distances import across_modalities
 from reid_bench.report.retrievals import chosen_queries
+from reid_bench.report.run_data import SplitCache
 from reid_bench.report.style import panels, styled, wrapped
 from reid_bench.results.index import Sweep
 
@@ -92,6 +94,26 @@ def test_a_title_of_wide_letters_fits_its_panel():
         FigureCanvasAgg(figure).draw()
         assert title.get_window_extent().width <= figure.bbox.width / 3
     assert title.get_text().replace("\n", "") == "W" * 28
+
+
+def test_a_row_has_one_colour_in_every_chart_even_where_other_rows_are_absent(tmp_path):
+    for value, conditions in enumerate([["plain"], ["plain", "reranked"], ["plain", "reranked"]]):
+        fake_row(tmp_path, f"W {value}", conditions=conditions, sweep=Sweep(row="W", key="w", value=value))
+    plain, reranked = api.leaderboard(tmp_path).tables
+    colours = [to_hex(bar.get_facecolor()) for bar in bars.draw(plain, [PROTOCOL]).figure.axes[0].patches]
+    assert len(set(colours)) == 3
+    assert [to_hex(x.get_color()) for x in cmc.draw(reranked, [PROTOCOL]).figure.axes[0].lines] == colours[1:]
+    points = sweeps.draw(plain, [PROTOCOL], "w").figure.axes[0].collections[-1]
+    assert list(map(to_hex, points.get_facecolors())) == colours
+
+
+def test_figures_compare_the_baseline_the_best_row_and_the_last(tmp_path):
+    for row, level in {"Base": 0.3, "Worse": 0.1, "Best": 0.9, "Good": 0.7, "Full": 0.5}.items():
+        fake_row(tmp_path, row, ap=level)
+    comparison = Comparison(table_of(tmp_path), SplitCache(), None)
+    assert (
+        comparison.runs_caption == "Runs: Base (baseline), seed 0; Best (highest mAP), seed 0; Full, seed 0."
+    )
 
 
 def test_distances_are_across_modalities_only():

@@ -1,19 +1,13 @@
 """The page, from invented runs: no model and no dataset."""
 
-import json
-import shutil
-
 import matplotlib
 import pytest
 from fake_runs import fake_row
 
 from reid_bench import api
-from reid_bench.report.run_details import read_curves
 
 HOSTILE = "<b>=A_1 & 50%|"
 MATHS = r"_$\nonsense{$"
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync"]  # fmt: skip
 
 
 @pytest.fixture(scope="module")
@@ -21,32 +15,21 @@ def page(tmp_path_factory):
     out = tmp_path_factory.mktemp("invented")
     config = {"config": {"note": "</pre><script>alert(1)</script>"}, "steps": 0}
     for row, ap in {"Base": 0.4, HOSTILE: 0.09, MATHS: 0.8}.items():
-        fake_row(out, row, ap=lambda *_, ap=ap: [ap] * 20, record=config)
+        fake_row(out, row, ap=lambda *_, ap=ap: [ap] * 20, record=config, about="<b>bold", caption="<i>it")
     fake_row(out, "Broken", record={"status": "failed", "error": "<i>out of memory"})
     return api.report(out, device="cpu")
 
 
-@pytest.fixture(scope="module")
-def browser(page):
-    """A tab with the page open, and every address that it asked for."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        tab, asked = playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page(), []
-        tab.on("request", lambda request: asked.append(request.url))
-        tab.on(
-            "console", lambda message: asked.append(message.text)
-        )  # a request that the page's policy stops
-        tab.goto(page.as_uri())
-        yield tab, asked
+@pytest.fixture
+def tab(page, sent_alone):
+    return sent_alone(page)
 
 
-def test_a_heading_sorts_by_number_then_reverses_then_restores(browser):
-    tab, _ = browser
+def test_a_heading_sorts_by_number_then_reverses_then_restores(tab):
     orders = []
     for _ in range(3):
         tab.get_by_role("button", name="mAP").first.click()
-        orders.append(tab.locator("tbody th").all_inner_texts())
+        orders.append(tab.locator(".scores tbody th").all_inner_texts())
     assert orders == [
         [MATHS, "Base", HOSTILE, "Broken [1]"],  # as text, 9.00 would come before 80.00
         [HOSTILE, "Base", MATHS, "Broken [1]"],
@@ -54,24 +37,20 @@ def test_a_heading_sorts_by_number_then_reverses_then_restores(browser):
     ]
 
 
-def test_the_page_shows_its_figures_and_fetches_nothing(browser, page):
-    tab, asked = browser
+def test_the_page_shows_its_figures_and_fetches_nothing(tab):
     for image in tab.locator("img").all():
         image.scroll_into_view_if_needed()
     widths = tab.evaluate("Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))")
     assert widths == [1400, 1400]
-    assert [url for url in asked if not url.startswith("data:")] == [page.as_uri()]
 
 
-def test_labels_errors_and_configs_stay_text(browser):
-    tab, _ = browser
+def test_labels_errors_and_configs_stay_text(tab):
     assert (tab.locator("b, i").count(), tab.locator("script").count()) == (0, 1)
     text = tab.locator("body").text_content()
     assert all(each in text for each in (HOSTILE, "<i>out of memory", "</pre><script>alert(1)</script>"))
 
 
-def test_a_narrow_page_does_not_scroll_sideways(browser):
-    tab, _ = browser
+def test_a_narrow_page_does_not_scroll_sideways(tab):
     tab.set_viewport_size({"width": 360, "height": 700})
     tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
@@ -87,7 +66,7 @@ def test_figures_are_saved_as_png_and_as_pdf_without_type_3_fonts(page):
 def test_the_page_names_the_figures_that_it_lacks(page):
     text = page.read_text("utf-8")
     assert "Not drawn: Distances (plain); t-SNE (plain); Activation maps (plain); Retrievals" in text
-    assert "no row of suite / T has finished training" in text
+    assert "the run&#39;s record names no dataset" in text
 
 
 def test_a_folder_of_failed_runs_still_gives_a_page(tmp_path, cli):
@@ -105,12 +84,3 @@ def test_a_folder_without_runs_is_refused_and_left_alone(tmp_path, cli):
     outcome = cli("report", tmp_path)
     assert outcome.status == 1 and "holds no results" in outcome.err
     assert not list(tmp_path.iterdir())
-
-
-def test_a_long_curve_is_averaged_and_a_torn_last_line_ignored(tmp_path):
-    lines = [json.dumps({"step": step, "loss/a": step}) for step in range(1, 801)]
-    (tmp_path / "curves.jsonl").write_text("\n".join([*lines, '{"step": 801, "lo']))
-    [curve] = read_curves(tmp_path)
-    assert (curve.steps, curve.low, curve.high, curve.last) == ((1, 800), 5.5, 795.5, 800)
-    points = curve.points.split()
-    assert (len(points), points[0], points[-1]) == (80, "0.0,100.0", "100.0,0.0")
