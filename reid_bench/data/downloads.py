@@ -47,6 +47,7 @@ def fetch(download: Download) -> bool:
             path.parent,
             downloader=pooch.HTTPDownloader(chunk_size=2**20),
         )
+        path.chmod(path.parent.stat().st_mode & 0o666)  # pooch makes it private, but a cache may be shared
     except OSError as error:
         if error.errno:  # of the disk: requests' own errors have no number
             with writing(path):

@@ -130,6 +130,13 @@ def test_a_failed_file_is_not_kept_and_a_rerun_fetches_it_alone(cli, server, tmp
     assert {name: file.read_bytes() for name, file in cached(tmp_path).items()} == server.files
 
 
+def test_a_download_is_as_readable_as_any_new_file(tmp_path):
+    (tmp_path / "new").touch()
+    assert {file.stat().st_mode for file in api.download("sysu").values()} == {
+        (tmp_path / "new").stat().st_mode
+    }
+
+
 @pytest.mark.parametrize("name", [GALLERIES, ATTRIBUTES])
 def test_a_damaged_download_is_refused_until_it_is_fetched_again(cli, bare, tmp_path, name):
     api.download("sysu")
