@@ -57,7 +57,8 @@ def _settings(run: StoredRun) -> dict[str, Any]:
 
 
 def _machine(run: StoredRun) -> dict[str, Any]:
-    return {key: x for key, x in run.record.provenance.items() if key != "finished"} if run.record else {}
+    made = run.record.provenance if run.record else {}
+    return {key: x for key, x in made.items() if key not in ("finished", "command")}
 
 
 def _differences(first: dict[str, Any], second: dict[str, Any]) -> dict[str, tuple[Any, Any]]:

@@ -7,6 +7,7 @@ from reid_bench.contracts.data import (
     Dataset,
     DatasetContext,
     DataSpec,
+    Download,
     Draw,
     Features,
     Indices,
@@ -49,7 +50,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "STAGE_NAMES", "AttributeEmbedder", "AttributeSource", "Augmentation", "Backbone", "Batch", "Block",
-    "ByName", "Context", "ContourDetector", "DataSpec", "Dataset", "DatasetContext", "Draw", "Embed",
+    "ByName", "Context", "ContourDetector", "DataSpec", "Dataset", "DatasetContext", "Download", "Draw",
+    "Embed",
     "Embedding", "FeatureMap", "Features", "Fusion", "GridStage", "Head", "Hook", "Importer", "Indices",
     "Inputs", "Loss", "Modality", "Model", "Neck", "Part", "Pixels", "Pool", "Progress", "Protocol",
     "Reranker", "Sample", "Sampler", "Schedule", "Side", "Source", "Split", "Stage", "Targets", "Training",

@@ -9,6 +9,7 @@ from typing import ClassVar
 from reid_bench.contracts import (
     Dataset,
     DatasetContext,
+    Download,
     Draw,
     Indices,
     Modality,
@@ -17,7 +18,6 @@ from reid_bench.contracts import (
     Split,
     UserError,
 )
-from reid_bench.contracts.data import Download
 from reid_bench.data import layouts
 from reid_bench.data.attributes import own_table
 from reid_bench.data.downloads import downloaded

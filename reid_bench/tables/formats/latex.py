@@ -69,7 +69,7 @@ def _tabular(table: FormattedTable) -> Iterator[str]:
 
     def text(column: int, words: str) -> str:
         if wrapped[column] and width(words) > WRAP:
-            return rf"\parbox[t]{{{WRAP}em}}{{\raggedright {breakable(words, 16)}\strut}}"
+            return rf"\parbox[t]{{{WRAP}em}}{{\raggedright {breakable(words, 24)}\strut}}"
         return escape(words)
 
     yield rf"\begin{{tabular}}{{@{{}}{kinds}@{{}}}}"

@@ -42,12 +42,15 @@ def _character(character: str) -> str:
 
 
 def breakable(text: str, longest: int) -> str:
-    """Escapes text that is set in lines. A word of more than `longest` characters may break anywhere."""
+    """Escapes text. A word of over `longest` letters may break after a sign, or else anywhere."""
+
+    def pieces(word: str, patterns: tuple[str, ...] = (r"[^+_=/.]*.?", ".")) -> list[str]:
+        if width(word) <= longest * _LETTER or not patterns:
+            return [escape(word)]
+        return [x for part in re.findall(patterns[0], word) if part for x in pieces(part, patterns[1:])]
+
     words = unicodedata.normalize("NFC", printable(text)).split(" ")
-    return " ".join(
-        r"\allowbreak{}".join(map(escape, word)) if width(word) > longest * _LETTER else escape(word)
-        for word in words
-    )
+    return " ".join(r"\allowbreak{}".join(pieces(word)) for word in words)
 
 
 def width(text: str) -> float:
