@@ -74,8 +74,8 @@ def corruption_of(name: str, protocols: Sequence[str]) -> tuple[str, str | None,
 
 def redefined(earlier: Sequence[RetestSpec], new: Sequence[RetestSpec]) -> list[RetestSpec]:
     """Returns both lists as one. A new retest displaces one of the same contents, or from the same place."""
-    kept = [old for old in earlier if not any(old.version == x.version or old.flag == x.flag for x in new)]
-    return [*kept, *new]
+    versions, places = {spec.version for spec in new}, set(map(_place, new))
+    return [*(old for old in earlier if old.version not in versions and _place(old) not in places), *new]
 
 
 def retest_conditions(retests: Sequence[RetestSpec]) -> dict[Condition, RetestSpec]:
@@ -93,8 +93,13 @@ def retest_conditions(retests: Sequence[RetestSpec]) -> dict[Condition, RetestSp
     return named
 
 
+def _place(spec: RetestSpec) -> tuple[Condition, PurePath]:
+    """Returns its name and where its data lies. A manifest may be given as its folder or as its file."""
+    root = PurePath(spec.data.root if spec.data else "")
+    return spec.condition, root.parent if root.name.lower() == "manifest.csv" else root
+
+
 def _folder_name(spec: RetestSpec) -> str:
     """Returns the last part of the data's path, in the characters that `--conditions` can take."""
-    root = PurePath(spec.data.root if spec.data else "")
-    name = root.parent.name if root.name.lower() == "manifest.csv" else root.name.removesuffix(".csv")
+    name = _place(spec)[1].name.removesuffix(".csv")
     return "".join(letter if letter.isalnum() else "-" for letter in name)

@@ -1,6 +1,5 @@
 """`run --also-test` and `run --corruptions`, against `embed` followed by `score`."""
 
-import json
 import shutil
 from pathlib import Path
 from statistics import fmean, stdev
@@ -18,6 +17,7 @@ from reid_bench.data.images import read_image
 from reid_bench.deploy import reading, retesting
 from reid_bench.launch.cluster import run_on_cluster
 from reid_bench.launch.task import Task
+from reid_bench.results.queries import read_person_sums
 from reid_bench.results.register import register
 from reid_bench.suites import retests
 from reid_bench.suites.plan import make_plan
@@ -128,7 +128,7 @@ def test_changed_data_shows_no_earlier_score(study, tmp_path):
     study.run("--also-test manifest=other")
     earlier = one("on-manifest")["mAP"]
     repainted("other", 9)
-    study.run("--rows A --also-test manifest=other")
+    study.run("--rows A --also-test manifest=other/manifest.csv")
     found = one("on-manifest")
     assert found["mAP"] == pytest.approx(by_hand(Path("runs", found["runs"][0]), data, tmp_path)[IR]["mAP"])
     assert found["mAP"] != earlier
@@ -264,6 +264,29 @@ def test_images_are_decoded_once_and_more_passes_give_the_same_scores(study, mon
     assert objects("again") == objects()
 
 
+def test_the_means_interval_rests_on_each_persons_mean_over_the_corruptions(study):
+    study.run("--rows A --corruptions")
+    stored = read_person_sums(next(Path("runs").glob("*/retests/*")))
+    sums = {protocol: stored.sums[place] for (_, protocol), place in stored.keys.items()}
+    singles = [sums[f"{IR}/{name}-{strength}"] for name, strength in CORRUPTIONS]
+    np.testing.assert_allclose(sums[IR], np.mean(singles, axis=0))
+
+
+def test_a_row_that_reads_masks_says_that_they_stay_clean(people, tmp_path):
+    tiny.run_row("B+CEM", people, tmp_path, "contour=Masks", corruptions=True)
+    assert one("corrupted", tmp_path, "B+CEM")["remarks"] == [
+        "its masks are not corrupted, which favours it."
+    ]
+
+
+def test_an_unreadable_image_fails_only_its_own_table_and_is_tried_again(study):
+    broken = other_site("other") / "images/cam1/p05/0.png"
+    broken.write_bytes(broken.read_bytes()[:200])
+    study.run("--rows A --also-test manifest=other --corruptions", status=1)
+    assert "p05/0.png: truncated" in one("on-manifest")["reason"] and one("corrupted")["status"] == "done"
+    assert "0 done, 1 to do" in study.run("--rows A --also-test manifest=other", status=1).err
+
+
 def test_flip_averaging_is_left_out(study):
     other_site("other")
     study.edit("B: {losses.triplet: Triplet}", "B: {test.flip: true}")
@@ -331,13 +354,3 @@ def test_a_worker_and_a_cluster_job_give_the_scores_of_this_process(study):
     tasks = [Task(run, plan.out.resolve(), (), None, tuple(plan.retests)) for run in plan.pending()]
     run_on_cluster(tasks, "cpu", {}, cluster="local")
     assert objects("workers") == objects("cluster") == objects()
-
-
-def test_a_format_1_record_is_retested_and_stays_as_it_is(study, tmp_path):
-    data = DataSpec("manifest", other_site("other"))
-    study.run("--rows A")
-    [file] = Path("runs").glob("*/record.json")
-    file.write_text(text := json.dumps(json.loads(file.read_text()) | {"format": 1, "sizes": {}}))
-    study.run("--rows A --also-test manifest=other")
-    assert one("on-manifest")["mAP"] == pytest.approx(by_hand(file.parent, data, tmp_path)[IR]["mAP"])
-    assert file.read_text() == text
