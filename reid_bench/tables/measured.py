@@ -56,9 +56,7 @@ def format_scores(table: Table, options: DisplayOptions, context: str) -> Format
     facts += [f"changes from {table.baseline.label}"] if changes and table.baseline else []
     facts += [f"with {', '.join(marks)}"] if marks else []
     facts += captions.shared_reranker(table)
-    hidden = (
-        [] if options.protocols else [short_name(name) for name in table.protocols if name not in protocols]
-    )
+    hidden = [] if options.protocols else captions.other_protocols(table, protocols)
     on_changes = captions.on_changes(table) if changes else []
     legend = [
         *_explanations(table.rows),
