@@ -28,7 +28,7 @@ def draw(table: TableSpec, rows: Sequence[RowCurves]) -> Drawing:
         panel.locator_params(nbins=6 if name == TOTAL else 3)
         panel.locator_params("x", integer=True, min_n_ticks=1)
         panel.grid()
-    legend(figure, axes[0].lines, [f"{row.legend}: {row.curves[TOTAL].values[-1]:.3g}" for row in rows])
+    legend(figure, axes[0].lines, [f"{row.legend}: {row.curves[TOTAL].values[-1]:.4g}" for row in rows])
     note = f"Each loss is averaged over {100 * REACH:g}% of the steps on either side."
     caption = (
         f"Means over each row's runs. {note} The total is the weighted sum that was minimised, and the "

@@ -27,7 +27,7 @@ def draw(comparison: Comparison) -> Drawing:
             shares = 100 * np.histogram(distances, edges)[0] / len(distances)
             area = panel.stairs(shares, edges, fill=True, color=colour, alpha=0.5, linewidth=0)
             handles.append((area, panel.axvline(distances.mean(), color=colour, linestyle=dashes)))
-        panel.set_title(f"{wrapped(title, subset.title_width)}\ngap {between.mean() - within.mean():.3f}")
+        panel.set_title(f"{wrapped(title, subset.title_width)}\ngap {between.mean() - within.mean():z.3f}")
         panel.set_xlabel("Distance")
         panel.locator_params(nbins=4)
     axes[0].set_ylabel("Pairs (%)")

@@ -41,6 +41,7 @@ def download():
     """Clicks a link, and returns the name and the contents of the file that it saves."""
 
     def click(link):
+        link.page.wait_for_timeout(120)  # chromium drops any download after the tenth in a second
         with link.page.expect_download() as saving:
             link.click()
         return saving.value.suggested_filename, saving.value.path().read_bytes()
