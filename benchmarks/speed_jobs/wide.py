@@ -113,6 +113,16 @@ JOBS = [
         )
         for n in (2, 20, 200)
     ),
+    *(
+        _job(
+            f"leaderboard-{layout}",
+            f"of 600 runs in the {layout} layout, as LaTeX",
+            f"leaderboard . --layout {layout} --format latex",
+            partial(lambda chosen, _: api.leaderboard(".", layout=chosen).render("latex"), layout),
+            partial(write_runs, 200),
+        )
+        for layout in ("main", "ablation")
+    ),
     _job("list", "of every part", "list", lambda _: api.list_parts(), None),
     _job("verify", "of a loss", "verify --plugin mine.py", lambda _: api.verify("mine.py"), write_plugin),
 ]

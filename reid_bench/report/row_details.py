@@ -44,15 +44,15 @@ def rows_of(tables: Sequence[Table]) -> list[Row]:
 
 def row_details(table: TableSpec, rows: Sequence[Row], all_rows: Sequence[Row]) -> list[RowDetails]:
     """Compares `rows` with the baseline among `all_rows` or, if it has no run, with the first that has."""
-    known = [row for row in all_rows if _config(row)]
+    known = [row for row in all_rows if row.config]
     reference = next((row for row in known if row.label == table.baseline), next(iter(known), None))
     return [_details(table, row, reference) for row in rows]
 
 
 def _details(table: TableSpec, row: Row, reference: Row | None) -> RowDetails:
-    config, compared_with, changed = _config(row), "", []
+    config, compared_with, changed = row.config, "", []
     if config and reference and reference.label != row.label:
-        compared_with, changed = reference.label, list(differences(_config(reference), config))
+        compared_with, changed = reference.label, list(differences(reference.config, config))
     about = ["The baseline."] if row.label == table.baseline and len(table.rows) > 1 else []
     about += [
         f"Imported from {run.record.provenance['checkpoint']}."
@@ -72,13 +72,6 @@ def _details(table: TableSpec, row: Row, reference: Row | None) -> RowDetails:
         yaml_text(config) if config else "",
         [_run(run, with_trial=table.data.trials > 1) for run in row.stored],
     )
-
-
-def _config(row: Row) -> dict[str, Any]:
-    """Empty if the row has no run. Re-rankers are the row's own, since rows may share their runs."""
-    config = next((run.config for run in row.stored if run.config), {})
-    rerankers = {name: {"type": each.type, **each.options} for name, each in row.spec.rerankers.items()}
-    return config | {"rerankers": rerankers} if config and rerankers else config
 
 
 def _in_one_line(reference: str, changed: list[tuple[str, Any, Any]]) -> str:
@@ -103,6 +96,7 @@ def _run(run: StoredRun, *, with_trial: bool) -> RunDetails:
     error, origin = run.damage, ""
     if record := run.record:
         training = {"steps": record.steps, "train_seconds": round(record.cost.train_seconds, 1)}
-        error, origin = record.error, _value(training | record.provenance)[1:-1]
+        made = {key: x for key, x in record.provenance.items() if key != "command"}  # it has local paths
+        error, origin = record.error, _value(training | made)[1:-1]
     label = f"seed {seed}, trial {trial}" if with_trial else f"seed {seed}"
     return RunDetails(label, run.name, run.status, error, origin)

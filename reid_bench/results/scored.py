@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from reid_bench.contracts.scores import Condition, is_mirrored, is_retested
 from reid_bench.results.index import RerankerSpec, RetestSpec, RowSpec, Slot, TableData, TableSpec
@@ -72,6 +72,13 @@ class Row:
     @property
     def reranker(self) -> RerankerSpec | None:
         return self.spec.reranked_conditions().get(self.condition)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """Empty if the row has no run. Re-rankers are the row's own, since rows may share their runs."""
+        config = next((run.config for run in self.stored if run.config), {})
+        rerankers = {name: {"type": x.type, **x.options} for name, x in self.spec.rerankers.items()}
+        return config | {"rerankers": rerankers} if config and rerankers else config
 
     @property
     def n(self) -> int:

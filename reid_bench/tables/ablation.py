@@ -61,7 +61,7 @@ def _modules_by_table(tables: list[Table]) -> dict[str, Modules]:
     found = {}
     for spec in {table.spec.id: table.spec for table in tables}.values():
         known = (rows[spec.id][x.label] for x in spec.rows if x.label in rows[spec.id])
-        configs = {row.label: config for row in known if (config := _config(row))}
+        configs = {row.label: row.config for row in known if row.config}
         if any(
             config.get("losses") for config in configs.values()
         ):  # a control, which trains nothing, has no modules
@@ -69,13 +69,6 @@ def _modules_by_table(tables: list[Table]) -> dict[str, Modules]:
         columns = modules(list(configs), list(configs.values()), spec.columns) if configs else []
         found[spec.id] = columns, {label: place for place, label in enumerate(configs)}
     return found
-
-
-def _config(row: Row) -> dict[str, Any]:
-    """Empty if the row has no run. Re-rankers are the row's own, since rows may share their runs."""
-    config = next((run.config for run in row.stored if run.config), {})
-    rerankers = {name: {"type": x.type, **x.options} for name, x in row.spec.rerankers.items()}
-    return config and config | {"rerankers": rerankers}
 
 
 def _cells(columns: list[Module], place: int | None) -> list[Cell]:

@@ -75,7 +75,7 @@ def test_saved_features_are_searched(then):
 def test_the_report_draws_every_figure_of_the_trained_rows(then):
     page = api.report("runs", plugins=["narrow.py"], device="cpu")
     kinds = {file.stem.partition("--")[2].split("-")[0] for file in page.parent.glob("figures/*.png")}
-    assert kinds == {"bars", "cmc", "distances", "tsne", "activations", "retrievals", "sheet"}
+    assert kinds == {"bars", "cmc", "curves", "distances", "tsne", "activations", "retrievals", "sheet"}
 
 
 def test_the_same_command_trains_nothing_again_and_resumes_the_stopped_runs(then, cli):
