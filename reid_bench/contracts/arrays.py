@@ -14,20 +14,26 @@ from numpy.lib.npyio import NpzFile
 _MOST_DEFLATED = 1032  # no deflated data grows by more
 
 
+class _CheckedFile(NpzFile[Any]):
+    most = 0  # bytes that the file can hold
+
+    def __getitem__(self, key: str) -> Any:
+        assert self.zip is not None
+        for member in self.zip.infolist():
+            named = member.filename in (key, f"{key}.npy") and member.filename.endswith(".npy")
+            if named and _claimed(self.zip, member) > min(member.file_size, self.most):
+                raise ValueError(f"the header of {member.filename} claims more values than the file holds")
+        return super().__getitem__(key)
+
+
 @contextmanager
 def open_npz(path: Path) -> Iterator[NpzFile[Any]]:
-    """As `numpy.load`, without pickles. Raises `ValueError` if a header claims more than the file holds.
+    """As `numpy.load`, without pickles. Reading an array raises `ValueError` if its header claims too much.
 
     NumPy allocates whatever a header claims before it reads any of the array.
     """
-    with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-        assert archive.zip is not None
-        most = _MOST_DEFLATED * os.fstat(file.fileno()).st_size
-        for member in archive.zip.infolist():
-            if member.filename.endswith(".npy") and _claimed(archive.zip, member) > min(
-                member.file_size, most
-            ):
-                raise ValueError(f"the header of {member.filename} claims more values than the file holds")
+    with path.open("rb") as file, _CheckedFile(file, allow_pickle=False) as archive:
+        archive.most = _MOST_DEFLATED * os.fstat(file.fileno()).st_size
         yield archive
 
 
