@@ -72,8 +72,8 @@ def test_each_flag_reaches_its_option(cli, monkeypatch):
     monkeypatch.setattr(running, "setup_distributed", stop)
     line = (
         "run --suite smoke --dataset d --split val --scale paper --rows A,B --seeds 2,1,2 --trials 3 "
-        "--steps 7 --set neck=NoNeck --set dataset.size=4 --plugin p.py --device cpu --precision bf16 --out o "
-        "--executor slurm --slurm time=5"
+        "--steps 7 --set neck=NoNeck --set dataset.size=4 --plugin p.py --device cpu --precision bf16 "
+        "--out o --executor slurm --slurm time=5"
     )
     assert cli(*line.split()).err == "error: seen\n"
     [given] = received
