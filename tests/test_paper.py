@@ -40,8 +40,11 @@ def test_the_walk_ends_in_three_tables_and_a_release(cli, plugin, tmp_path, monk
 
     main, ablation, further = (Path(f"{x}.tex").read_text() for x in ("main", "ablation", "generalisation"))
     assert re.search(r"Example .* CVPR 2026 & unknown & .*78\.10", main)
-    (ours,) = re.findall(r"AGW\+Gate\+Coverage .*", main)
+    (ours,) = re.findall(r"AGW\+Gate\+Coverage.*", main)
     assert ours.count("dagger") == 8  # one step on both datasets
     assert "& Gate & Coverage &" in ablation and ablation.count("surd") == 3
     assert "corrupted" in further and "on-regdb" in further
     assert (Path("release") / "weights.safetensors").is_file()
+    refused = cli("leaderboard", "runs", "--layout", "main", "--conditions", "corrupted")
+    assert refused.status == 1 and "no scores under corrupted" in refused.err
+    assert "the run's own dataset" in cli("run", "--suite", "paper.yaml", "--also-test", "sysu=SYSU-MM01").err

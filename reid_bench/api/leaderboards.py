@@ -8,7 +8,7 @@ from typing import get_args
 
 from reid_bench.api.folders import Folders, paths_of, read_folders
 from reid_bench.contracts.errors import UserError, suggestion
-from reid_bench.contracts.scores import CONDITIONS
+from reid_bench.contracts.scores import CONDITIONS, is_retested
 from reid_bench.progress import log
 from reid_bench.results.catalog import Catalog
 from reid_bench.results.collect import Selection, collect
@@ -135,7 +135,15 @@ def _main_table(
     options: DisplayOptions,
 ) -> MainTable:
     """Unless `conditions` names them, mirrored scores and those with true attributes are left out."""
+    if others := list(filter(is_retested, conditions)):
+        raise UserError(f"the main table has no scores under {others[0]}. Leave out --layout main.")
     tables = [table for table in tables if not table.retested]
+    if stale := dict.fromkeys(table.spec.data.dataset for table in tables if table.spec.outdated):
+        log.warning(
+            "the rows on %s are from before an edit, and stand apart. Repeat their `run` command, which "
+            "trains only those that the edit affects.",
+            " and ".join(stale),
+        )
     if not conditions:
         tables = [x for x in tables if x.ranks and x.condition != "oracle-attributes"]
     if any(table.spec.data.split == "val" for table in tables):

@@ -1,5 +1,5 @@
 # Written by `python -m reid_bench.config.repin`. name: [its code's digest, what that stands for]
-engine: ["adad193289b0913c", "format-1"]
+engine: ["014332e9e913c143", "format-1"]
 reid_bench_plugins.augmentations.affine: ["51d9fca0fed5b8d4", "95b417aa15195da0"]
 reid_bench_plugins.augmentations.blur: ["03c22afe61bb10e5", "721ff198f0b2251d"]
 reid_bench_plugins.augmentations.channel_mix: ["c3145a1bc2bf020e", "f3b5e02294030082"]

@@ -138,9 +138,9 @@ class Search:
         if name in self.own or name == BUILT_IN:
             return file, folders
         root = file.parents[file.stem == "__init__"] if file else None
-        if root and _holds_libraries(root):
+        if root and holds_libraries(root):
             return None, ()
-        return file, [folder for folder in folders if not _holds_libraries(folder.parent)]
+        return file, [folder for folder in folders if not holds_libraries(folder.parent)]
 
 
 def _absolute(name: str, package: str) -> str:
@@ -174,7 +174,7 @@ def _in_folders(name: str, folders: Sequence[Path]) -> tuple[Path | None, Sequen
 
 
 @cache
-def _holds_libraries(folder: Path) -> bool:
+def holds_libraries(folder: Path) -> bool:
     standard = Path(sysconfig.get_path("stdlib")).resolve()
     return (
         any(part in ("site-packages", "dist-packages") for part in folder.parts)

@@ -11,6 +11,7 @@ from reid_bench.results.differences import differences
 from reid_bench.results.index import TableSpec
 from reid_bench.results.scored import Row, Table
 from reid_bench.results.stored_runs import StoredRun
+from reid_bench.tables.formatted import sentence
 from reid_bench.yamlfile import yaml_text
 
 _NAMED = 3  # settings in a row's one-line description
@@ -60,7 +61,7 @@ def _details(table: TableSpec, row: Row, reference: Row | None) -> RowDetails:
         if run.record and run.imported
     ]
     if row.spec.about:
-        about.append(row.spec.about)
+        about.append(sentence(row.spec.about[0].upper() + row.spec.about[1:]))
     elif compared_with:
         about.append(_in_one_line(compared_with, changed))
     return RowDetails(

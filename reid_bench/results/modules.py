@@ -63,7 +63,7 @@ def modules(
     columns: list[Module] = []
     for name, named in names.items():
         key, value = key_and_value(named)
-        values = [row.get(key) for row in rows]
+        values = [row.get(key, _NOT_APPLICABLE) for row in rows]
         if value is not None:
             columns.append(Module(name, [key], [is_written(x, value) for x in values]))
         elif _is_switch(values):

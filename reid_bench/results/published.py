@@ -56,6 +56,7 @@ class QuotedRow(_Strict):
 
 class QuotedTable(_Strict):
     name: str
+    cited_as: str = ""  # follows "From" in the main table's notes, in place of the source's and its name
     ablation: bool = False  # its rows are variants of one method, and stay out of the main table
     columns: list[QuotedColumn]
     metrics: list[str]

@@ -22,14 +22,17 @@ def plan_retests(options: PlanOptions, runs: Iterable[Run], splits: Mapping[int,
     """Returns the retests that the command asks of these runs. `splits` are the runs' own, by trial."""
     retests = {CORRUPTED.spec.version: CORRUPTED} if options.corruptions else {}
     histories = list(_histories(runs, splits)) if options.other_datasets else []
+    own = options.dataset
     for given in options.other_datasets:
         with _naming(given):
             # While tuning, no dataset's test people are scored.
-            data = anchored(replace(given, split="val") if options.dataset.split == "val" else given)
+            data = anchored(replace(given, split="val") if own.split == "val" else given)
             trials = {trial: load_split(data, trial) for trial in open_dataset(data).trials}
             for history in histories:
                 refuse_leak(history, data, list(trials.values()))
-        by_trial = {trial: fingerprint(split) for trial, split in trials.items()}
+            by_trial = {trial: fingerprint(split) for trial, split in trials.items()}
+            if (data.name, data.root, data.options) == (own.name, own.root, own.options):
+                raise UserError("that is the run's own dataset, which is scored anyway. Name another.")
         first = next(iter(trials))
         described = TableData.of(data, trials[first], by_trial[first], by_trial, len(trials))
         version = digest([data.name, list(by_trial.values())])

@@ -11,7 +11,7 @@ from reid_bench.tables.formatted import TICK, Cell, FormattedTable, Group
 from reid_bench.tables.measured import format_scores
 from reid_bench.tables.objects import measured_objects
 from reid_bench.tables.options import DisplayOptions, short_name
-from reid_bench.tables.protocol_names import column_of, galleries_of
+from reid_bench.tables.protocol_names import column_of, dataset_names, galleries_of
 
 MOST_COLUMNS = 10  # rows that differ in more are other methods, not an ablation
 _MOST_KEYS = 6  # that the legend names for one column
@@ -20,10 +20,13 @@ Modules = tuple[list[Module], dict[str, int]]  # with each row's place in their 
 
 def format_ablations(tables: list[Table], options: DisplayOptions) -> Iterator[FormattedTable]:
     found = _modules_by_table(tables)
-    for table, context in zip(tables, captions.contexts(tables), strict=True):
+    for table, context, dataset in zip(tables, captions.contexts(tables), dataset_names(tables), strict=True):
         plain = format_scores(table, options, context)
+        plain.key = f"ablation {plain.key}"
         named = {short_name(name): name for name in table.protocols if not table.retested}
-        plain.groups = [_as_in_papers(x, named[x.heading]) if x.heading in named else x for x in plain.groups]
+        plain.groups = [
+            _as_in_papers(x, named[x.heading], dataset) if x.heading in named else x for x in plain.groups
+        ]
         columns, places = found[table.spec.id]
         if len(columns) > MOST_COLUMNS:
             plain.hints.append(
@@ -72,14 +75,14 @@ def _modules_by_table(tables: list[Table]) -> dict[str, Modules]:
 
 
 def _cells(columns: list[Module], place: int | None) -> list[Cell]:
-    values = [False if place is None else column.values[place] for column in columns]
-    return [Cell(TICK if value is True else value or "") for value in values]
+    values = ["" if place is None else column.values[place] for column in columns]
+    return [Cell(TICK if value is True else value or "", unticked=value is False) for value in values]
 
 
-def _as_in_papers(group: Group, protocol: str) -> Group:
+def _as_in_papers(group: Group, protocol: str, dataset: str) -> Group:
     column = column_of(protocol)
     heading = ", ".join(filter(None, (column.heading, galleries_of(protocol))))
-    return group._replace(heading=heading, over=column.dataset)
+    return group._replace(heading=heading, over=dataset)
 
 
 def _explained(column: Module) -> str:

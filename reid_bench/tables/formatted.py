@@ -1,7 +1,7 @@
 """A table laid out as text, which each format then only has to escape and draw."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,9 @@ HEADINGS = {
 # Each format puts its own mark in front.
 BEST = "marks the highest value in a column of measured rows. It is no test of significance."
 TICK, DAGGER, NO_FIGURE = "\N{CHECK MARK}", "\N{DAGGER}", "-"
+_FOLDERS = re.compile(
+    r"(?<![\w.:/])(?:[A-Za-z]:\\|/)(?:(?:[^\s/\\]+|[\w-]+(?: [\w-]+){1,2})[/\\])+(?=[^\s/\\])"
+)
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -22,6 +25,7 @@ class Cell(NamedTuple):
     noise: bool = False  # a change whose interval includes zero
     second: bool = False  # second best
     partial: bool = False  # not from the full recipe on the full protocol
+    unticked: bool = False  # its row lacks this column's module, so it is empty for a reason
 
 
 class Group(NamedTuple):
@@ -50,6 +54,8 @@ class FormattedTable:
     legend: list[str] = field(default_factory=list)  # how to read it; said once for all tables
     hints: list[str] = field(default_factory=list)  # options to try, which do not belong in a paper
     sizes: str = ""  # how many people, queries and gallery images it scores
+    caption: str = ""  # the title for a paper, if that differs
+    key: str = ""  # words to refer to it by, as in LaTeX's \label
     label_heading: str = ""
     best: str = BEST  # what the mark of the best value means
     stacked: bool = False  # a page has no room for each spread beside its mean
@@ -95,6 +101,16 @@ def endnotes(
     legend = [text for table in tables for text in table.legend]
     tips = [text for table in tables for text in table.hints if hints]
     return [*notes, *best, *dict.fromkeys(legend + tips)]
+
+
+def sentence(text: str) -> str:
+    return text if text.rstrip().endswith((".", "!", "?")) else f"{text}."
+
+
+def for_publishing(table: FormattedTable) -> FormattedTable:
+    """Cuts each absolute path in the rows' notes to its last name, since the others tell of the user."""
+    lines = [x._replace(notes=tuple(_FOLDERS.sub(".../", note) for note in x.notes)) for x in table.lines]
+    return replace(table, lines=lines)
 
 
 def printable(text: str) -> str:

@@ -72,9 +72,14 @@ def format_scores(table: Table, options: DisplayOptions, context: str) -> Format
     others = [row.label for row in table.scored if row not in table.rows]
     hints += [f"`leaderboard` also has this table's other rows: {', '.join(others)}."] if others else []
     title = f"{captions.name(table)}, {table.condition}: {', '.join(facts)}"
-    title = f"{table.spec.caption.rstrip('.')}. {title}" if table.spec.caption else title
-    sizes = captions.sizes(table, protocols)
-    return FormattedTable(title, context, groups + extras, lines, list(filter(None, legend)), hints, sizes)
+    caption = ""
+    if own := table.spec.caption.rstrip("."):
+        title = f"{own}. {title}"
+        differing = [*captions.qualifiers(table), *([table.condition] if table.condition != "plain" else [])]
+        caption = f"{own} ({', '.join([*differing, *facts])})"
+    sizes, key = captions.sizes(table, protocols), f"{table.spec.name} {table.condition}"
+    legend = list(filter(None, legend))
+    return FormattedTable(title, context, groups + extras, lines, legend, hints, sizes, caption, key)
 
 
 def _explanations(rows: list[Row]) -> list[str]:

@@ -1,6 +1,9 @@
 """The names that papers give to the published datasets and their protocols."""
 
+import re
 from typing import NamedTuple
+
+from reid_bench.results.scored import Table
 
 DATASETS = {"sysu": "SYSU-MM01", "regdb": "RegDB", "llcm": "LLCM"}
 GALLERIES = ("official", "community")  # two ways to draw SYSU-MM01's. A paper's column may hold either
@@ -46,3 +49,20 @@ def column_of(protocol: str) -> Column:
 def galleries_of(protocol: str) -> str:
     """Empty for a protocol of another dataset than SYSU-MM01."""
     return next((each for each in GALLERIES if protocol.startswith(f"sysu/{each}/")), "")
+
+
+def dataset_names(tables: list[Table]) -> list[str]:
+    """The heading of each table's dataset. Two versions of the user's own data get columns of their own."""
+    names = [DATASETS.get(x.spec.data.dataset) or _own_name(x) for x in tables]
+    versions = {(name, x.spec.data.fingerprint) for name, x in zip(names, tables, strict=True)}
+    shared = [name for name, _ in versions if name not in DATASETS.values()]
+    return [
+        f"{name} {table.spec.data.fingerprint[:6]}" if shared.count(name) > 1 else name
+        for name, table in zip(names, tables, strict=True)
+    ]
+
+
+def _own_name(table: Table) -> str:
+    data = table.spec.data
+    folder = re.split(r"[/\\]", re.sub(r"[/\\][^/\\]*\.csv$", "", data.root))[-1]
+    return folder if folder and data.dataset == "manifest" else data.dataset

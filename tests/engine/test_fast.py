@@ -161,6 +161,17 @@ def test_a_module_that_reads_the_clock_when_it_is_first_imported_is_no_obstacle(
     assert trainer.fast.taken == {"replayed": 1}
 
 
+def test_the_globals_of_a_library_in_another_environment_are_not_followed(
+    people, plugin, tmp_path, monkeypatch
+):
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "borrowed.py").write_text("COUNTER = iter(range(9))\ndef same(x): return COUNTER and x\n")
+    monkeypatch.syspath_prepend(libraries)
+    body = "\n    def forward(self, embedding, targets): return {'x': borrowed.same(embedding.pooled).mean()}"
+    load_plugin(plugin("import borrowed\n" + part("LOSSES", "Loss", body)))
+    assert paths_to_the_same_weights(people, {"losses.mine": "Mine"}) == {"replayed": STEPS}
+
+
 @pytest.mark.gpu
 def test_a_wait_that_watching_misses_costs_only_the_replay(people, plugin, monkeypatch):
     monkeypatch.setattr("reid_bench.engine.fast.watch._WAITS", re.compile("none"))

@@ -28,8 +28,8 @@ def test_both_papers_ablations_get_their_papers_ticks(tmp_path):
     assert "The column CGS is the setting sampler." in str(board)
     sheet = list(csv.DictReader(io.StringIO(board.render("csv"))))
     assert [(x["row"], x["CEM"], x["CGS"]) for x in sheet[1:3]] == [
-        ("B+CEM", "yes", ""),
-        ("B+CGS", "", "yes"),
+        ("B+CEM", "yes", "no"),
+        ("B+CGS", "no", "yes"),
     ]
     assert float(sheet[1]["synthetic IR to VIS mAP"]) == pytest.approx(board.rows()[2]["mAP"], abs=0.005)
 

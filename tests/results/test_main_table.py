@@ -157,3 +157,25 @@ def test_rows_and_conditions_choose_among_quoted_and_measured(tmp_path, cli):
     assert "Did you mean 'Ours'" in cli("leaderboard", tmp_path, "--layout", "main", "--rows", "Uors").err
     with pytest.raises(UserError, match="no layout 'mian'"):
         leaderboard(tmp_path, layout="mian")
+
+
+def test_pieces_of_a_wide_table_share_its_number_and_have_no_row_of_dashes(tmp_path):
+    row(tmp_path, "Ours", 0.5, "regdb")
+    for name in ("north", "south"):
+        fake_row(tmp_path, "Ours", seeds=(0, 1), fingerprint=name)
+    text = leaderboard(tmp_path, layout="main").render("latex")
+    assert (
+        text.count("label{tab:main}") == 1
+        and text.count("addtocounter") == text.count("begin{table*}") - 1 == 1
+    )
+    assert text.count("cmGAN") == 1
+
+
+@pytest.mark.parametrize("folder", ["/home/ada/data", "/home/ada lovelace/my data", r"C:\Users\ada"])
+def test_a_path_in_a_rows_note_does_not_reach_a_paper(tmp_path, folder):
+    row(tmp_path, "Base", 0.5)
+    row(tmp_path, "Other", 0.5, skipped=f"no file. Pass --set x={folder}/RegDB. See runs/log.txt.")
+    board = leaderboard(tmp_path)
+    assert "ada" in str(board)
+    for format in ("latex", "markdown"):
+        assert "x=.../RegDB. See runs/log.txt" in board.render(format) and "ada" not in board.render(format)

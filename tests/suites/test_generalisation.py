@@ -78,7 +78,8 @@ def test_another_datasets_table_has_each_seeds_own_score_its_sizes_and_an_interv
 
 
 def test_the_runs_own_data_gives_its_plain_scores_and_intervals(study):
-    study.run("--seeds 0,1 --also-test manifest=site")
+    shutil.copytree("site", "copy")
+    study.run("--seeds 0,1 --also-test manifest=copy")
     keys = ("rank1", "mAP", "mAP_sd", "mAP_change_low", "mAP_change_high", "queries")
     assert [one("on-manifest", row="B")[key] for key in keys] == [one("plain", row="B")[key] for key in keys]
 

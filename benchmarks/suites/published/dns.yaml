@@ -2,6 +2,7 @@ name: DNS
 citation: The outputs in test.ipynb of the authors' repository on GitHub, Joey623/DNS.
 tables:
   - name: Released checkpoints
+    cited_as: its authors' repository
     metrics: [rank1, rank5, rank10, rank20, mAP, mINP]
     columns:
       - name: All-Search

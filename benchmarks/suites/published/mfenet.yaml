@@ -4,6 +4,7 @@ citation: >-
   Circuits and Systems for Video Technology, 2025. doi:10.1109/TCSVT.2025.3612751.
 tables:
   - name: Abstract
+    cited_as: its paper's abstract
     metrics: [rank1, mAP]
     columns:
       - name: IR to VIS

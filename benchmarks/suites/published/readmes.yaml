@@ -5,6 +5,7 @@ citation: >-
   hijune6/Hetero-center-triplet-loss-for-VT-Re-ID (Hc-Tri), ZYK100/MMN (MMN) and ZYK100/LLCM (LLCM).
 tables:
   - name: SYSU-MM01
+    cited_as: its authors' repository
     metrics: [rank1, mAP]
     columns:
       - name: All-Search
@@ -41,6 +42,7 @@ tables:
           The authors' code prints seven scores from an image and its middle image, without saying which is this,
           and keeps the epoch that is best on the test set.
   - name: LLCM
+    cited_as: LLCM's repository
     metrics: [rank1, rank10, rank20, mAP]
     columns:
       - {name: IR to VIS, dataset: llcm, protocol: llcm/ir-to-vis, beside: [llcm/ir-to-vis]}

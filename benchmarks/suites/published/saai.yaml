@@ -2,6 +2,7 @@ name: SAAI
 citation: The authors' reply at github.com/xiaoye-hhh/SAAI/issues/7, on a row of their paper's ablation.
 tables:
   - name: Without affinity inference
+    cited_as: its authors' repository
     metrics: [rank1, mAP]
     columns:
       - name: All-Search

@@ -5,9 +5,9 @@ import logging
 import operator
 import random
 import sys
-import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from types import CodeType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -15,7 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+from reid_bench.registry.sources import holds_libraries
+
 _CONSTANT = (type(None), bool, int, float, str, bytes, CodeType, MemberDescriptorType, logging.Logger)
 # What these hold cannot be seen from outside, so they count as changing.
 _OPAQUE = (Iterator, random.Random, np.random.Generator, np.random.RandomState, torch.Generator)
@@ -97,7 +98,14 @@ class PythonState:
         if (package := _package(module)) == "reid_bench":
             return False
         file = getattr(sys.modules.get(module or ""), "__file__", None)
-        return package in self._packages or bool(file and not file.startswith(_INSTALLED))
+        return package in self._packages or bool(file and not _is_library(package))
+
+
+def _is_library(package: str) -> bool:
+    """Also in another environment's folder, as with --system-site-packages or `pip install --user`."""
+    loaded = vars(sys.modules[package]) if package in sys.modules else {}
+    place = next(iter(loaded.get("__path__") or ()), None) or loaded.get("__file__")
+    return bool(place and holds_libraries(Path(place).resolve().parent))
 
 
 def _same(now: object, before: object) -> bool:
@@ -126,6 +134,6 @@ def _layout(tensor: Any) -> object:
 
 def _contents(values: Any) -> object:
     if isinstance(values, np.ndarray):
-        return values.tobytes()
+        return np.asarray(values).tobytes()
     on_host = values.detach().double().numpy().tobytes() if values.is_cpu else None
     return values.data_ptr(), values._version, on_host

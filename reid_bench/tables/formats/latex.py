@@ -1,19 +1,20 @@
 """LaTeX tables that need only booktabs. Each carries its own notes, since tables are pasted one at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from reid_bench.tables.formats.latex_pages import (
     WRAP,
-    column_widths,
+    label_width,
     notes,
     other_height,
     pieces,
     surely_fits,
 )
 from reid_bench.tables.formats.latex_text import breakable, escape, width
-from reid_bench.tables.formatted import NO_FIGURE, TICK, Cell, FormattedTable, Line, footnotes, labelled
+from reid_bench.tables.formatted import NO_FIGURE, TICK, Cell, FormattedTable, Line, footnotes, for_publishing
 
 _SMALLER = (
     r"\smaller{7}{8}{3}{}\smaller{6}{7}{2}{}\smaller{6}{7}{2}{\narrow}\smaller{5}{6}{2}{}\smaller{5}{6}{1}{}"
@@ -27,19 +28,28 @@ _NARROW = (
 
 
 def render(tables: list[FormattedTable]) -> str:
-    floats = [_float(piece, continued=n > 0) for table in tables for n, piece in enumerate(pieces(table))]
+    floats, used = [], Counter[str]()
+    for table in map(for_publishing, tables):
+        key = "-".join(re.findall("[a-z0-9]+", table.key.lower()))
+        used[key] += 1
+        label = rf"\label{{tab:{key}{f'-{used[key]}' if used[key] > 1 else ''}}}" if key else ""
+        floats += [_float(piece, label, continued=n > 0) for n, piece in enumerate(pieces(table))]
     return "\n\n".join([r"% Needs \usepackage{booktabs}.", *floats])
 
 
-def _float(table: FormattedTable, *, continued: bool) -> str:
+def _float(table: FormattedTable, label: str, *, continued: bool) -> str:
+    caption = breakable(table.caption or table.title, 40)
+    below = (rf"\textsuperscript{{{n}}}" * bool(n) + breakable(text, 40) for n, text in notes(table))
     tabular = list(_tabular(table))
     lines = [
         r"\begin{table*}[tp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{breakable(table.title, 40)}{' (continued)' if continued else ''}.}}\smallskip",
+        rf"\addtocounter{{table}}{{-1}}\caption{{{caption} (continued).}}\smallskip"
+        if continued
+        else rf"\caption{{{caption}.}}{label}\smallskip",
         *(tabular if surely_fits(table) else _fitted(tabular, other_height(table))),
         r"\par\smallskip\parbox{\linewidth}{\fontsize{7}{8}\selectfont\raggedright",
-        breakable(notes(table), 40) + r"\par}",
+        " ".join(below) + r"\par}",
         r"\end{table*}",
     ]
     return "\n".join(filter(None, lines))
@@ -60,17 +70,12 @@ def _fitted(tabular: list[str], other_points: int) -> list[str]:
 
 
 def _tabular(table: FormattedTable) -> Iterator[str]:
-    numbers, wrapped = footnotes([table]), [each > WRAP for each in column_widths(table)]
+    numbers, count = footnotes([table]), 1 + len(table.headings())
     kinds = "l" + "".join(
         _alignment(table, place, index)
         for place, x in enumerate(table.groups)
         for index in range(len(x.columns))
     )
-
-    def text(column: int, words: str) -> str:
-        if wrapped[column] and width(words) > WRAP:
-            return rf"\parbox[t]{{{WRAP}em}}{{\raggedright {breakable(words, 24)}\strut}}"
-        return escape(words)
 
     yield rf"\begin{{tabular}}{{@{{}}{kinds}@{{}}}}"
     yield r"\toprule"
@@ -78,21 +83,27 @@ def _tabular(table: FormattedTable) -> Iterator[str]:
     yield from _spans([(over, sum(len(x.columns) for x in groups)) for over, groups in shared])
     yield from _spans([(group.heading, len(group.columns)) for group in table.groups])
     names = [table.label_heading, *(name for group in table.groups for name in group.columns)]
-    yield _row([text(*each) for each in enumerate(names)])
+    yield _row([_wrapped(name, width(name)) for name in names])
     for place, (line, section) in enumerate(zip(table.lines, table.new_sections(), strict=True)):
         if section or not place:
             yield r"\midrule"
         if section:
-            yield _row([rf"\multicolumn{{{len(wrapped)}}}{{@{{}}l}}{{\textit{{{escape(section)}}}}}"])
+            yield _row([rf"\multicolumn{{{count}}}{{@{{}}l}}{{\textit{{{escape(section)}}}}}"])
         cells = [(cell, x.words) for x, cells in zip(table.groups, line.cells, strict=True) for cell in cells]
-        texts = [
-            text(n, x.text) if words else _cell(x, table.stacked) for n, (x, words) in enumerate(cells, 1)
-        ]
-        yield _line(line, [text(0, labelled(line, numbers)), *texts])
+        texts = [_wrapped(x.text, width(x.text)) if words else _cell(x, table.stacked) for x, words in cells]
+        marks = ",".join(map(str, sorted(numbers[note] for note in line.notes)))
+        label = _wrapped(line.label, label_width(line), rf"\textsuperscript{{{marks}}}" if marks else "")
+        yield _line(line, [label, *texts])
         if table.stacked and any(cell.spread for cell, _ in cells):
             yield _row(["", *(rf"$\pm${cell.spread}" if cell.spread else "" for cell, _ in cells)])
     yield r"\bottomrule"
     yield r"\end{tabular}"
+
+
+def _wrapped(text: str, em: float, marks: str = "") -> str:
+    if em <= WRAP:
+        return escape(text) + marks
+    return rf"\parbox[t]{{{WRAP}em}}{{\raggedright {breakable(text, 24)}\allowbreak{marks}\strut}}"
 
 
 def _alignment(table: FormattedTable, place: int, index: int) -> str:

@@ -5,8 +5,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reid_bench.tables.formats.latex_text import width
-from reid_bench.tables.formatted import Cell, FormattedTable, Group, endnotes, footnotes, labelled
+from reid_bench.tables.formatted import (
+    NO_FIGURE,
+    Cell,
+    FormattedTable,
+    Group,
+    Line,
+    endnotes,
+    footnotes,
+    sentence,
+)
 
+Places = list[tuple[int, int]]  # of columns: a group, and a column in it
 WRAP = 14  # em. A wider column of text is set in several lines
 _PAGE_WIDTH, _PAGE_HEIGHT = 345, 540  # points
 _SMALLEST = 4.8, 2.0  # points in an em and between two columns, in the smallest type
@@ -25,8 +35,7 @@ def surely_fits(table: FormattedTable) -> bool:
 
 def column_widths(table: FormattedTable) -> list[float]:
     """In em and before any wrapping, the labels first."""
-    numbers = footnotes([table])
-    labels = (width(labelled(line, numbers)) + line.aside for line in table.lines)
+    labels = (label_width(line) + line.aside for line in table.lines)
     widths = [max(width(table.label_heading), *labels)]
     for place, group in enumerate(table.groups):
         for index, name in enumerate(group.columns):
@@ -35,14 +44,24 @@ def column_widths(table: FormattedTable) -> list[float]:
     return widths
 
 
-def notes(table: FormattedTable) -> str:
-    return " ".join(filter(None, (f"Data: {table.context}", table.sizes, *endnotes([table], "Bold"))))
+def label_width(line: Line) -> float:
+    """With the marks of its footnotes."""
+    return width(line.label) + 1.3 * len(line.notes)
+
+
+def notes(table: FormattedTable) -> list[tuple[int, str]]:
+    """Returns the sentences below the table, each with its footnote's number or 0."""
+    numbers = footnotes([table])
+    legend = endnotes([table], "Bold")[len(numbers) :]
+    about = [(0, f"Data: {table.context}"), (0, table.sizes), *((n, note) for note, n in numbers.items())]
+    return [(number, sentence(text)) for number, text in (*about, *((0, x) for x in legend)) if text]
 
 
 def other_height(table: FormattedTable) -> int:
     """The points that the caption and the notes take."""
     caption, below = (
-        math.ceil(width(x) * size / _PAGE_WIDTH) for x, size in ((table.title, 10), (notes(table), 7.5))
+        math.ceil(width(x) * size / _PAGE_WIDTH)
+        for x, size in ((table.caption or table.title, 10), (" 00".join(x for _, x in notes(table)), 7.5))
     )
     return round(30 + 14 * caption + _NOTES_LINE * below)
 
@@ -65,10 +84,10 @@ def _points(table: FormattedTable, em: float, gap: float) -> float:
 
 
 def _lines(table: FormattedTable) -> int:
-    numbers, count = footnotes([table]), 5 + 2 * sum(map(bool, table.new_sections()))
+    count = 5 + 2 * sum(map(bool, table.new_sections()))
     for line in table.lines:
         cells = [cell for cells in line.cells for cell in cells]
-        widest = max(width(text) for text in (labelled(line, numbers), *(cell.text for cell in cells)))
+        widest = max(label_width(line), *(width(cell.text) for cell in cells))
         count += math.ceil(1.2 * widest / WRAP) if widest > WRAP else 1
         count += table.stacked and any(cell.spread for cell in cells)
     return count
@@ -76,35 +95,47 @@ def _lines(table: FormattedTable) -> int:
 
 def _narrow(table: FormattedTable) -> Iterator[FormattedTable]:
     """Keeps together, as far as there is room, a dataset's columns and then a protocol's."""
-    blocks: list[list[tuple[int, int]]] = []  # of groups' and columns' places
+    if _fits(table) or _fits(table := replace(table, stacked=True)):
+        yield table
+        return
+    blocks: list[Places] = []
     for place, group in enumerate(table.groups):
         own = [(place, index) for index in range(len(group.columns))]
         if place and group.over and group.over == table.groups[place - 1].over:
             blocks[-1] += own
         else:
             blocks.append(own)
-
-    def fits(columns: list[tuple[int, int]]) -> bool:
-        return _points(_with_columns(table, columns), *_SMALLEST) <= _PAGE_WIDTH
-
-    if fits([column for block in blocks for column in block]):
-        yield table
-        return
-    chosen: list[tuple[int, int]] = []
+    # What describes the rows, such as their modules, stands beside the first scores even if those are few.
+    chosen = blocks.pop(0) if table.groups[0].words and _fits(_with_columns(table, blocks[0])) else []
     while blocks:
         block = blocks.pop(0)
-        if len(block) > 1 and not fits(block):
+        has_scores = any(not table.groups[place].words for place, _ in chosen)
+        if len(block) > 1 and not _fits(_with_columns(table, block if has_scores else chosen + block)):
             by_group = [[x for x in block if x[0] == place] for place in dict(block)]
             blocks[:0] = by_group if len(by_group) > 1 else [[column] for column in block]
-        elif chosen and not fits(chosen + block):
-            yield _with_columns(table, chosen)
+        elif chosen and not _fits(_with_columns(table, chosen + block)):
+            yield _without_empty_lines(_with_columns(table, chosen))
             chosen = block
         else:
             chosen += block
-    yield _with_columns(table, chosen)
+    yield _without_empty_lines(_with_columns(table, chosen))
 
 
-def _with_columns(table: FormattedTable, columns: list[tuple[int, int]]) -> FormattedTable:
+def _fits(table: FormattedTable) -> bool:
+    return _points(table, *_SMALLEST) <= _PAGE_WIDTH
+
+
+def _without_empty_lines(table: FormattedTable) -> FormattedTable:
+    """Leaves out the rows whose figures are all in other pieces."""
+
+    def is_empty(line: Line) -> bool:
+        groups = zip(table.groups, line.cells, strict=True)
+        return {cell.text for group, cells in groups if not group.words for cell in cells} == {NO_FIGURE}
+
+    return replace(table, lines=[line for line in table.lines if not is_empty(line)] or table.lines)
+
+
+def _with_columns(table: FormattedTable, columns: Places) -> FormattedTable:
     kept = {place: [index for own, index in columns if own == place] for place in dict(columns)}
     groups: list[Group] = [
         table.groups[place]._replace(columns=[table.groups[place].columns[x] for x in own])

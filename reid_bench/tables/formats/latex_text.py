@@ -12,6 +12,10 @@ _SPECIAL = {
     ">": r"\textgreater{}", "|": r"\textbar{}", '"': r'\texttt{"}', "`": r"\textasciigrave{}", "-": "-{}",
     "±": r"$\pm$", "\N{MULTIPLICATION SIGN}": r"$\times$", "→": r"$\rightarrow$",
     "\N{EN DASH}": r"\textendash{}", "\N{EM DASH}": r"\textemdash{}",
+    "≥": r"$\geq$", "≤": r"$\leq$", "≈": r"$\approx$", "≠": r"$\neq$",
+    "↑": r"$\uparrow$", "↓": r"$\downarrow$",
+    "°": r"$^\circ$", "·": r"$\cdot$", "…": r"\ldots{}", "\N{MINUS SIGN}": "$-$", "“": "``", "”": "''",
+    "\N{LEFT SINGLE QUOTATION MARK}": "`{}", "\N{RIGHT SINGLE QUOTATION MARK}": "'{}",
     TICK: r"$\surd$", DAGGER: r"\dag{}",
     "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}",
 }  # fmt: skip

@@ -10,6 +10,7 @@ from reid_bench.tables.formatted import (
     Line,
     endnotes,
     footnotes,
+    for_publishing,
     labelled,
     printable,
 )
@@ -23,6 +24,7 @@ def escape(text: str) -> str:
 
 
 def render(tables: list[FormattedTable]) -> str:
+    tables = list(map(for_publishing, tables))
     numbers = footnotes(tables)
     blocks = []
     for table in tables:

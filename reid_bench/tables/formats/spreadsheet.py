@@ -33,7 +33,7 @@ def render_as_laid_out(tables: list[FormattedTable]) -> str:
             row: dict[str, Any] = {"section": line.section} if line.section else {"table": table.title}
             row[table.label_heading or "row"] = line.label
             for (name, cell), is_text in zip(cells.items(), words, strict=True):
-                row[name] = ("yes" if cell.text == TICK else cell.text) if is_text else _number(cell)
+                row[name] = _words(cell) if is_text else _number(cell)
                 if cell.spread:
                     row[f"{name} {'interval' if name.endswith('change') else 'sd'}"] = float(cell.spread)
             objects.append((row, _about(table, line.notes, cells)))
@@ -57,6 +57,11 @@ def _in_order(lists: list[list[str]]) -> list[str]:
             if name not in names:
                 names.insert(names.index(before) + 1 if before else 0, name)
     return names
+
+
+def _words(cell: Cell) -> str:
+    """A missing tick is spelt out, since another table's rows leave its column empty."""
+    return "yes" if cell.text == TICK else "no" if cell.unticked else cell.text
 
 
 def _number(cell: Cell) -> float | str:

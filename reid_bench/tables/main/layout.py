@@ -7,17 +7,25 @@ from typing import Any, get_args
 
 from reid_bench.results.scored import Table
 from reid_bench.tables import captions
-from reid_bench.tables.formatted import DAGGER, HEADINGS, NO_FIGURE, Cell, FormattedTable, Group, Line
+from reid_bench.tables.formatted import (
+    DAGGER,
+    HEADINGS,
+    NO_FIGURE,
+    Cell,
+    FormattedTable,
+    Group,
+    Line,
+    sentence,
+)
 from reid_bench.tables.main.entries import Entry, Kind
-from reid_bench.tables.main.measured import dataset_names
 from reid_bench.tables.objects import measured_objects, quoted_objects
 from reid_bench.tables.options import DisplayOptions
-from reid_bench.tables.protocol_names import KNOWN, Column
+from reid_bench.tables.protocol_names import KNOWN, Column, dataset_names
 
 _BEST = "marks the highest value in a column, among rows of one kind. It is no test of significance."
 _QUOTED = (
-    "Quoted rows were not measured here. They count as re-ranked only if their source says so, and many keep "
-    "the epoch that is best on the test set. Measured rows score the last step."
+    "Quoted rows were not measured here. They count as re-ranked only if their source says so, and many add "
+    "mirror images or keep the epoch that is best on the test set. Measured rows score the last step."
 )
 _GALLERIES = (
     "Galleries: official ones are the dataset authors', community ones are drawn as AGW's code does, and "
@@ -108,7 +116,10 @@ class MainTable:
             groups,
             lines,
             legend,
-            ["`leaderboard --published` cites each source in full."] if _QUOTED in legend else [],
+            ["`leaderboard --published` has each source in full, with its notes."]
+            if _QUOTED in legend
+            else [],
+            key="main",
             label_heading="Method",
             best=_BEST,
             stacked=len(self.columns) * len(metrics) > 6,
@@ -158,7 +169,9 @@ class MainTable:
     def _context(self, datasets: list[str]) -> str:
         """Names the datasets, with what each one's note says, such as that it is generated."""
         notes = zip(dataset_names(self.tables), (table.spec.data.note for table in self.tables), strict=True)
-        remarks = dict.fromkeys(f"{name}: {note}" for name, note in notes if note and name in datasets)
+        remarks = dict.fromkeys(
+            f"{name}: {sentence(note)}" for name, note in notes if note and name in datasets
+        )
         return " ".join([f"the test people of {_listed(datasets)}.", *remarks])
 
 

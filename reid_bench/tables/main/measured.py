@@ -1,13 +1,19 @@
 """The main table's measured rows, each gathered from its tables on several datasets."""
 
-import re
 from collections import defaultdict
 
 from reid_bench.results.scored import Row, Table
 from reid_bench.tables import captions
 from reid_bench.tables.main.entries import Entry, Figure, Kind, kind_of
 from reid_bench.tables.options import DisplayOptions
-from reid_bench.tables.protocol_names import DATASETS, STANDARD, Column, column_of, galleries_of
+from reid_bench.tables.protocol_names import (
+    DATASETS,
+    STANDARD,
+    Column,
+    column_of,
+    dataset_names,
+    galleries_of,
+)
 
 FULL_SCALE, FEWEST_STEPS = "paper", 1000  # published recipes take thousands
 
@@ -38,23 +44,6 @@ def measured_entries(tables: list[Table], options: DisplayOptions) -> list[Entry
         if len(tables_of[entry.label, entry.kind]) > 1:
             entry.label = f"{homes[id(entry)]}: {entry.label}"
     return entries
-
-
-def dataset_names(tables: list[Table]) -> list[str]:
-    """The heading of each table's dataset. Two versions of the user's own data get columns of their own."""
-    names = [DATASETS.get(x.spec.data.dataset) or _own_name(x) for x in tables]
-    versions = {(name, x.spec.data.fingerprint) for name, x in zip(names, tables, strict=True)}
-    shared = [name for name, _ in versions if name not in DATASETS.values()]
-    return [
-        f"{name} {table.spec.data.fingerprint[:6]}" if shared.count(name) > 1 else name
-        for name, table in zip(names, tables, strict=True)
-    ]
-
-
-def _own_name(table: Table) -> str:
-    data = table.spec.data
-    folder = re.split(r"[/\\]", re.sub(r"[/\\][^/\\]*\.csv$", "", data.root))[-1]
-    return folder if folder and data.dataset == "manifest" else data.dataset
 
 
 def _measured_figures(table: Table, row: Row, dataset: str, options: DisplayOptions) -> dict[Column, Figure]:

@@ -41,8 +41,8 @@ def quoted_entries(own: Sequence[Quote], published: Sequence[Quote], options: Di
         entry = Entry(every[0].row.known_as or every[0].row.method, kind, quoted=True, venue=venue)
         for quote, figures in (max(each, key=preference) for each in by_dataset.values()):
             entry.figures |= figures
-            cited = quote.source.name if id(quote) in mine else quote.cited
-            entry.notes[next(iter(figures)).dataset] = [f"From {cited}.", quote.row.note]
+            note = quote.row.note if id(quote) in mine else f"From {quote.table.cited_as or quote.cited}."
+            entry.notes[next(iter(figures)).dataset] = [note]
         entries.append(entry)
     return entries
 
