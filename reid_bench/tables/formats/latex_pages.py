@@ -21,7 +21,7 @@ WRAP = 14  # em. A wider column of text is set in several lines
 _PAGE_WIDTH, _PAGE_HEIGHT = 345, 540  # points
 _SMALLEST = 4.8, 2.0  # points in an em and between two columns, in the smallest type
 _USUAL = 10.0, 8.0  # the same in \footnotesize of a 12-point article
-_LINE, _NOTES_LINE = 7.0, 8.0  # points
+_LINE, _NOTES_LINE = 6.3, 8.0  # points
 
 
 def pieces(table: FormattedTable) -> list[FormattedTable]:

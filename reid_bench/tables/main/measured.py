@@ -84,7 +84,8 @@ def _measured_notes(table: Table, row: Row, tables: list[Table]) -> list[str]:
     data = table.spec.data
     several = any(x.spec.data.root != data.root and x.spec.data.dataset == data.dataset for x in tables)
     several |= any(x.spec.data.root == data.root and x.spec.data.key != data.key for x in tables if data.root)
-    trained = "An imported checkpoint" if table.spec.kind == "imports" else captions.counted(row.n, "seed")
+    seeds = captions.counted(row.n, "seed")
+    trained = "An imported checkpoint" if table.spec.kind == "imports" else f"From {seeds}"
     facts = [trained, *_shortfalls(table, row)]
     facts += [f"data version {data.fingerprint[:8]}"] if several and data.dataset in DATASETS else []
     marks = [f"with {', '.join(row.marks)}."] if row.marks else []
