@@ -79,6 +79,7 @@ class QuotedTable(_Strict):
 
 class Publication(_Strict):
     name: str
+    venue: str = ""  # of the method that has its name, which its own tables list without one
     citation: str
     tables: list[QuotedTable]
 

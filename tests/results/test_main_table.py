@@ -52,7 +52,8 @@ def test_the_papers_figures_appear_once_each_and_their_ablations_not_at_all():
         "TPAMI 2021", "62.9700", "49.1300",
     )  # fmt: skip
     assert agw["LLCM VIS to IR R-1"] == ""  # what its source calls so has infrared queries
-    assert ("Quoted, re-ranked", "GSMEN") in found and ("Quoted, with attribute labels", "DAEMCL") in found
+    assert found["Quoted, re-ranked", "GSMEN"]["Venue"] == "Sensors 2023"
+    assert ("Quoted, with attribute labels", "DAEMCL") in found
     assert not {method for _, method in found} & {"B+CEM", "Base", "SCHP", "XIV-ReID"}
     assert [found["Quoted", x]["SYSU-MM01 Galleries"] for x in ("SAAI", "DNS", "DDAG")] == [
         "official", "community", "unknown",

@@ -1,6 +1,7 @@
 # Scores are in percent, one list for each column; null is a figure that the source leaves out.
 # `reranking` and `attribute_inputs` are unknown unless a row states them.
 name: DAEMCL
+venue: Electronics 2023
 citation: >-
   Dual-Stage Attribute Embedding and Modality Consistency Learning-Based Visible-Infrared Person
   Re-Identification. Electronics 12(24):4892.
@@ -72,7 +73,6 @@ tables:
         venue: ECCV-2022
         scores: [[71.88, 68.57], [76.90, 79.91], [95.17, 87.30], [91.97, 84.46]]
       - method: DAEMCL
-        venue: Electronics 2023
         scores: [[73.27, 74.57], [78.80, 83.68], [93.42, 88.61], [92.25, 87.02]]
         reranking: false
         attribute_inputs: true

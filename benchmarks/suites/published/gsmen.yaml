@@ -1,6 +1,7 @@
 # Scores are in percent, one list for each column; null is a figure that the source leaves out.
 # `reranking` and `attribute_inputs` are unknown unless a row states them.
 name: GSMEN
+venue: Sensors 2023
 citation: >-
   Graph Sampling-Based Multi-Stream Enhancement Network for Visible-Infrared Person Re-Identification.
   Sensors 23(18):7948.
@@ -71,7 +72,6 @@ tables:
         venue: AAAI 23
         scores: [[67.53, 95.36, 98.64, 64.98], [71.66, 96.73, 99.25, 76.52], [84.83, null, null, 76.55], [84.16, null, null, 75.13]]
       - method: GSMEN
-        venue: Sensors 2023
         scores: [[72.97, 98.93, 99.43, 70.54], [78.22, 97.38, 99.24, 80.13], [93.69, 98.04, 99.13, 92.56], [91.41, 98.09, 98.77, 92.08]]
         reranking: true  # Section 4.4 puts k-reciprocal re-ranking in the baseline
         attribute_inputs: false

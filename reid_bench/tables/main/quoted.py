@@ -35,9 +35,7 @@ def quoted_entries(own: Sequence[Quote], published: Sequence[Quote], options: Di
             (x for each in by_dataset.values() for x, _ in each),
             key=lambda x: (id(x) not in mine, x.row.reranking == "unknown"),
         )
-        venue = next(
-            (x.row.venue if id(x) in mine else _with_year(x.row.venue) for x in every if x.row.venue), ""
-        )
+        venue = next(filter(None, (x.row.venue if id(x) in mine else _venue(x) for x in every)), "")
         entry = Entry(every[0].row.known_as or every[0].row.method, kind, quoted=True, venue=venue)
         for quote, figures in (max(each, key=preference) for each in by_dataset.values()):
             entry.figures |= figures
@@ -64,6 +62,7 @@ def _quoted_figures(quote: Quote, options: DisplayOptions, *, any_protocol: bool
     return figures
 
 
-def _with_year(venue: str) -> str:
+def _venue(quote: Quote) -> str:
     """Spells `CVPR-2021` and `CVPR 21` alike."""
-    return re.sub(r"[- ](20)?(\d\d)$", r" 20\2", venue)
+    own = quote.source.venue if quote.row.method == quote.source.name else ""
+    return re.sub(r"[- ](20)?(\d\d)$", r" 20\2", quote.row.venue or own)
