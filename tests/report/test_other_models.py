@@ -1,5 +1,7 @@
 """Reports of imported checkpoints, and of scores on corrupted pictures and on another dataset."""
 
+import shutil
+
 import theirs
 import torch
 
@@ -26,7 +28,8 @@ def test_an_imported_checkpoint_gets_the_figures_of_a_model_but_no_untrained_pan
 
 
 def test_scores_without_features_get_their_tables_and_charts_and_no_other_figure(study, request):
-    study.run("--also-test manifest=site --corruptions")
+    shutil.copytree("site", "copy")
+    study.run("--also-test manifest=copy --corruptions")
     page = api.report("runs", people=False, device="cpu")
     for condition in ("corrupted", "on-manifest"):
         assert {x.partition("--")[2] for x in figures(page) if f"-{condition}-" in x} == {"bars", "cmc"}

@@ -28,7 +28,7 @@ _QUOTED = (
     "mirror images or keep the epoch that is best on the test set. Measured rows score the last step."
 )
 _GALLERIES = (
-    "Galleries: official ones are the dataset authors', community ones are drawn as AGW's code does, and "
+    "Galleries: official ones are the dataset authors', community ones are those of most methods' code, and "
     "unknown means that the source does not say. They give different scores."
 )
 _PARTIAL = f"{DAGGER} is no full score, as the row's note says, and is never ranked against one."
