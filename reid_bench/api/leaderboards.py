@@ -104,11 +104,7 @@ def _with_rows(
     rows: Names, tables: list[Table], own: list[Quote], quoted: list[Quote]
 ) -> tuple[list[Table], list[Quote], list[Quote]]:
     """Keeps the rows that `--rows` names. A swept row's own label keeps all its values."""
-    names = {
-        id(row): {row.label, row.spec.sweep.row if row.spec.sweep else row.label}
-        for x in tables
-        for row in x.rows
-    }
+    names = {id(row): {row.label, row.spec.suite_label} for x in tables for row in x.rows}
     names |= {id(x): {x.row.method, x.row.known_as or x.row.method} for x in own + quoted}
     wanted = set(choose("row", rows, (name for each in names.values() for name in sorted(each))))
     wanted = {

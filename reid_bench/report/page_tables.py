@@ -11,7 +11,7 @@ from reid_bench.report.figure_writer import slug, subject_of
 from reid_bench.results.scored import Table
 from reid_bench.tables import captions
 from reid_bench.tables.formats import latex, spreadsheet
-from reid_bench.tables.formatted import FormattedTable, endnotes, footnotes
+from reid_bench.tables.formatted import FormattedTable, legend_of, numbered_notes
 from reid_bench.tables.leaderboard import Leaderboard
 from reid_bench.tables.options import DisplayOptions, short_name
 
@@ -40,12 +40,12 @@ def page_tables(tables: Sequence[Table], board: Leaderboard) -> list[PageTable]:
     contexts = dict(zip(map(id, board.tables), captions.contexts(board.tables), strict=True))
     laid_out = [each for table in tables for each in _laid_out(table, board.options, contexts[id(table)])]
     # The section explains its rows above the tables.
-    said = {f"{x.sweep.row if x.sweep else x.label}: {x.about.rstrip('.')}." for x in tables[0].spec.rows}
+    said = set(captions.explanations(tables[0].spec.rows))
     for each in laid_out:
-        notes, own = endnotes([each.formatted], "Bold"), len(footnotes([each.formatted]))
-        each.notes = notes[:own] + [note for note in notes[own:] if note not in said]
+        legend = legend_of([each.formatted], "Bold")
+        each.notes = numbered_notes([each.formatted]) + [line for line in legend if line not in said]
         if not each.folded_under:
-            said.update(notes)
+            said.update(legend)
     return laid_out
 
 

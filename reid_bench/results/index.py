@@ -47,6 +47,11 @@ class RowSpec(BaseModel):
     skipped: str = ""  # the reason and the remedy
 
     @property
+    def suite_label(self) -> str:
+        """Its label in the suite file, which the rows of a sweep share."""
+        return self.sweep.row if self.sweep else self.label
+
+    @property
     def selected(self) -> bool:
         return bool(self.asked or self.skipped)
 

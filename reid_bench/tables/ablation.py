@@ -65,10 +65,8 @@ def _modules_by_table(tables: list[Table]) -> dict[str, Modules]:
     for spec in {table.spec.id: table.spec for table in tables}.values():
         known = (rows[spec.id][x.label] for x in spec.rows if x.label in rows[spec.id])
         configs = {row.label: row.config for row in known if row.config}
-        if any(
-            config.get("losses") for config in configs.values()
-        ):  # a control, which trains nothing, has no modules
-            configs = {label: config for label, config in configs.items() if config.get("losses")}
+        # A control, which trains nothing, has no modules.
+        configs = {label: config for label, config in configs.items() if config.get("losses")} or configs
         columns = modules(list(configs), list(configs.values()), spec.columns) if configs else []
         found[spec.id] = columns, {label: place for place, label in enumerate(configs)}
     return found

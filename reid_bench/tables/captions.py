@@ -1,9 +1,10 @@
 """The words around a measured table: its title, its data and how to read it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePath
 
-from reid_bench.results.index import RerankerSpec, TableData
+from reid_bench.results.index import RerankerSpec, RowSpec, TableData
 from reid_bench.results.published import Quote, in_words
 from reid_bench.results.retests import ORACLE, corruption_of
 from reid_bench.results.scored import Row, Table
@@ -175,6 +176,11 @@ def reranker_note(table: Table, row: Row) -> tuple[str, ...]:
 def _rerankers(table: Table) -> list[RerankerSpec]:
     specs = [row.reranker for row in (*table.rows, *table.scored) if row.reranker]
     return list({spec.version: spec for spec in specs}.values())
+
+
+def explanations(rows: Iterable[RowSpec]) -> list[str]:
+    """Returns the suite's own line on each row that has one. The rows of a sweep share theirs."""
+    return list(dict.fromkeys(f"{row.suite_label}: {row.about.rstrip('.')}." for row in rows if row.about))
 
 
 def label(row: Row) -> str:

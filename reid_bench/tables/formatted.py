@@ -84,23 +84,28 @@ def footnotes(tables: list[FormattedTable]) -> dict[str, int]:
     return {note: number for number, note in enumerate(notes, 1)}
 
 
+def note_marks(line: Line, numbers: dict[str, int]) -> str:
+    return ",".join(map(str, sorted(numbers[note] for note in line.notes)))
+
+
 def labelled(line: Line, numbers: dict[str, int]) -> str:
-    return line.label + (
-        f" [{','.join(map(str, sorted(numbers[x] for x in line.notes)))}]" if line.notes else ""
-    )
+    return f"{line.label} [{note_marks(line, numbers)}]" if line.notes else line.label
 
 
-def endnotes(
+def numbered_notes(tables: list[FormattedTable]) -> list[str]:
+    return [f"[{number}] {note}" for note, number in footnotes(tables).items()]
+
+
+def legend_of(
     tables: list[FormattedTable], best_mark: str, second_mark: str = "Underlining", *, hints: bool = False
 ) -> list[str]:
-    """The footnotes, then the legend."""
-    notes = [f"[{number}] {note}" for note, number in footnotes(tables).items()]
+    """How to read the tables, with each line once."""
     best = list(dict.fromkeys(f"{best_mark} {table.best}" for table in tables if table.has_best))
     if any(cell.second for table in tables for cell in table.cells):
         best.append(f"{second_mark} marks the second highest.")
     legend = [text for table in tables for text in table.legend]
     tips = [text for table in tables for text in table.hints if hints]
-    return [*notes, *best, *dict.fromkeys(legend + tips)]
+    return [*best, *dict.fromkeys(legend + tips)]
 
 
 def sentence(text: str) -> str:

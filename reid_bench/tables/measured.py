@@ -59,7 +59,7 @@ def format_scores(table: Table, options: DisplayOptions, context: str) -> Format
     hidden = [] if options.protocols else captions.other_protocols(table, protocols)
     on_changes = captions.on_changes(table) if changes else []
     legend = [
-        *_explanations(table.rows),
+        *captions.explanations(row.spec for row in table.rows),
         captions.SPREAD if max(counts, default=0) > 1 else "",
         "Each seed's score is its mean over the trials." if scored and len(table.trials) > 1 else "",
         *on_changes,
@@ -80,12 +80,6 @@ def format_scores(table: Table, options: DisplayOptions, context: str) -> Format
     sizes, key = captions.sizes(table, protocols), f"{table.spec.name} {table.condition}"
     legend = list(filter(None, legend))
     return FormattedTable(title, context, groups + extras, lines, legend, hints, sizes, caption, key)
-
-
-def _explanations(rows: list[Row]) -> list[str]:
-    """The suite's own lines. The rows of a sweep share one."""
-    named = {row.spec.sweep.row if row.spec.sweep else row.label: row.spec.about for row in rows}
-    return [f"{label}: {about.rstrip('.')}." for label, about in named.items() if about]
 
 
 def _cells(

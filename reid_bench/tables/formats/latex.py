@@ -14,7 +14,16 @@ from reid_bench.tables.formats.latex_pages import (
     surely_fits,
 )
 from reid_bench.tables.formats.latex_text import breakable, escape, width
-from reid_bench.tables.formatted import NO_FIGURE, TICK, Cell, FormattedTable, Line, footnotes, for_publishing
+from reid_bench.tables.formatted import (
+    NO_FIGURE,
+    TICK,
+    Cell,
+    FormattedTable,
+    Line,
+    footnotes,
+    for_publishing,
+    note_marks,
+)
 
 _SMALLER = (
     r"\smaller{7}{8}{3}{}\smaller{6}{7}{2}{}\smaller{6}{7}{2}{\narrow}\smaller{5}{6}{2}{}\smaller{5}{6}{1}{}"
@@ -91,7 +100,7 @@ def _tabular(table: FormattedTable) -> Iterator[str]:
             yield _row([rf"\multicolumn{{{count}}}{{@{{}}l}}{{\textit{{{escape(section)}}}}}"])
         cells = [(cell, x.words) for x, cells in zip(table.groups, line.cells, strict=True) for cell in cells]
         texts = [_wrapped(x.text, width(x.text)) if words else _cell(x, table.stacked) for x, words in cells]
-        marks = ",".join(map(str, sorted(numbers[note] for note in line.notes)))
+        marks = note_marks(line, numbers)
         label = _wrapped(line.label, label_width(line), rf"\textsuperscript{{{marks}}}" if marks else "")
         yield _line(line, [label, *texts])
         if table.stacked and any(cell.spread for cell, _ in cells):

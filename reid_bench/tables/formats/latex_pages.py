@@ -11,8 +11,8 @@ from reid_bench.tables.formatted import (
     FormattedTable,
     Group,
     Line,
-    endnotes,
     footnotes,
+    legend_of,
     sentence,
 )
 
@@ -33,7 +33,7 @@ def surely_fits(table: FormattedTable) -> bool:
     return _points(table, *_USUAL) <= _PAGE_WIDTH and 12 * _lines(table) + other_height(table) <= _PAGE_HEIGHT
 
 
-def column_widths(table: FormattedTable) -> list[float]:
+def _column_widths(table: FormattedTable) -> list[float]:
     """In em and before any wrapping, the labels first."""
     labels = (label_width(line) + line.aside for line in table.lines)
     widths = [max(width(table.label_heading), *labels)]
@@ -52,7 +52,7 @@ def label_width(line: Line) -> float:
 def notes(table: FormattedTable) -> list[tuple[int, str]]:
     """Returns the sentences below the table, each with its footnote's number or 0."""
     numbers = footnotes([table])
-    legend = endnotes([table], "Bold")[len(numbers) :]
+    legend = legend_of([table], "Bold")
     about = [(0, f"Data: {table.context}"), (0, table.sizes), *((n, note) for note, n in numbers.items())]
     return [(number, sentence(text)) for number, text in (*about, *((0, x) for x in legend)) if text]
 
@@ -73,7 +73,7 @@ def _cell_width(cell: Cell, stacked: bool) -> float:
 
 
 def _points(table: FormattedTable, em: float, gap: float) -> float:
-    label, *columns = (min(each, WRAP) for each in column_widths(table))
+    label, *columns = (min(each, WRAP) for each in _column_widths(table))
     total = label * em + gap
     for group in table.groups:
         own, columns = columns[: len(group.columns)], columns[len(group.columns) :]

@@ -8,10 +8,11 @@ from reid_bench.tables.formatted import (
     FormattedTable,
     Group,
     Line,
-    endnotes,
     footnotes,
     for_publishing,
     labelled,
+    legend_of,
+    numbered_notes,
     printable,
 )
 
@@ -36,7 +37,8 @@ def render(tables: list[FormattedTable]) -> str:
             rows.append(_row(line, table.groups, numbers))
         drawn = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         blocks += [f"### {escape(table.title)}", escape(f"Data: {table.context} {table.sizes}"), drawn]
-    blocks.append("\n".join(f"- {escape(note)}" for note in endnotes(tables, "Bold", "Italic")))
+    notes = [*numbered_notes(tables), *legend_of(tables, "Bold", "Italic")]
+    blocks.append("\n".join(f"- {escape(note)}" for note in notes))
     return "\n\n".join(filter(None, blocks))
 
 

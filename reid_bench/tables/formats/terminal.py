@@ -12,9 +12,10 @@ from reid_bench.tables.formatted import (
     Cell,
     FormattedTable,
     Line,
-    endnotes,
     footnotes,
     labelled,
+    legend_of,
+    numbered_notes,
     printable,
 )
 
@@ -42,7 +43,8 @@ def render(tables: list[FormattedTable], hints: list[str]) -> str:
         blocks.append(
             "\n".join(filter(None, (_wrap(table.title), _draw(table, numbers), _wrap(table.sizes))))
         )
-    blocks.append("\n".join(_wrap(note) for note in (*endnotes(tables, "*", "^", hints=True), *hints)))
+    notes = [*numbered_notes(tables), *legend_of(tables, "*", "^", hints=True), *hints]
+    blocks.append("\n".join(map(_wrap, notes)))
     return "\n\n".join(filter(None, blocks))
 
 

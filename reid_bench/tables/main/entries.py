@@ -49,10 +49,6 @@ class Entry:
 
 
 def kind_of(condition: Condition) -> Kind:
-    return (
-        "with attribute labels"
-        if "oracle" in condition.split("reranked")[0]
-        else "re-ranked"
-        if "reranked" in condition
-        else ""
-    )
+    if "oracle" in condition.split("reranked")[0]:  # and not in a re-ranker's own name
+        return "with attribute labels"
+    return "re-ranked" if "reranked" in condition else ""

@@ -26,6 +26,7 @@ def measured_entries(tables: list[Table], options: DisplayOptions) -> list[Entry
         spec = table.spec
         extra = [*captions.qualifiers(table), *(["mirrored"] if not table.ranks else [])]
         extra += [name] if (name := table.condition.partition("reranked-")[2]) else []
+        version = _version(table, tables)
         for row in table.rows:
             if figures := _measured_figures(table, row, dataset, options):
                 alike = found[spec.suite, spec.name, spec.scale, table.condition, row.label, *extra]
@@ -35,7 +36,7 @@ def measured_entries(tables: list[Table], options: DisplayOptions) -> list[Entry
                     alike.append(entry := Entry(label, kind_of(table.condition), quoted=False))
                     homes[id(entry)] = spec.name
                 entry.figures |= figures
-                entry.notes[dataset] = _measured_notes(table, row, tables)
+                entry.notes[dataset] = _measured_notes(table, row, version)
     entries = [entry for alike in found.values() for entry in alike]
     tables_of: dict[tuple[str, Kind], set[str]] = defaultdict(set)
     for entry in entries:
@@ -50,12 +51,12 @@ def _measured_figures(table: Table, row: Row, dataset: str, options: DisplayOpti
     protocols = options.shown(table.protocols)
     if not options.protocols and table.spec.data.dataset in DATASETS:
         protocols = [name for name in table.protocols if column_of(name) in STANDARD]
+    budget = table.spec.scale, table.steps, table.trials, table.spec.data.fingerprint, row.status
     figures = {}
     # Of the protocols that share a column, the last one stays.
     for name in sorted(protocols, key=lambda name: galleries_of(name) == options.galleries):
         if name in row.scores:
-            budget = table.spec.scale, table.steps, table.trials, table.spec.data.fingerprint, row.status
-            figure = Figure(
+            figures[column_of(name)._replace(dataset=dataset)] = Figure(
                 row.scores[name],
                 galleries_of(name),
                 (table, row, name),
@@ -63,7 +64,6 @@ def _measured_figures(table: Table, row: Row, dataset: str, options: DisplayOpti
                 budget,
                 table.ranks,
             )
-            figures[column_of(name)._replace(dataset=dataset)] = figure
     return figures
 
 
@@ -80,14 +80,18 @@ def _shortfalls(table: Table, row: Row) -> tuple[str, ...]:
     return tuple(reason for reason, applies in found.items() if applies)
 
 
-def _measured_notes(table: Table, row: Row, tables: list[Table]) -> list[str]:
+def _version(table: Table, tables: list[Table]) -> list[str]:
+    """Names the version of a published dataset, if the tables have several."""
     data = table.spec.data
     several = any(x.spec.data.root != data.root and x.spec.data.dataset == data.dataset for x in tables)
     several |= any(x.spec.data.root == data.root and x.spec.data.key != data.key for x in tables if data.root)
+    return [f"data version {data.fingerprint[:8]}"] if several and data.dataset in DATASETS else []
+
+
+def _measured_notes(table: Table, row: Row, version: list[str]) -> list[str]:
     seeds = captions.counted(row.n, "seed")
     trained = "An imported checkpoint" if table.spec.kind == "imports" else f"From {seeds}"
-    facts = [trained, *_shortfalls(table, row)]
-    facts += [f"data version {data.fingerprint[:8]}"] if several and data.dataset in DATASETS else []
+    facts = [trained, *_shortfalls(table, row), *version]
     marks = [f"with {', '.join(row.marks)}."] if row.marks else []
     reranker = [f"re-ranked by {row.reranker.describe()}."] if row.reranker else []
     return [f"{', '.join(facts)}.", *marks, *reranker]
