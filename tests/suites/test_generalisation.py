@@ -1,63 +1,19 @@
-"""`run --also-test` and `run --corruptions`, against `embed` followed by `score`."""
+"""`--also-test` scores finished runs on another dataset."""
 
 import shutil
 from pathlib import Path
 from statistics import fmean, stdev
 
-import numpy as np
 import pytest
 import tiny
 import trees
 from PIL import Image
+from retested import IR, by_hand, objects, one, other_site, repainted, stamps
 
 from reid_bench import api
-from reid_bench.contracts import DataSpec, Modality, UserError
-from reid_bench.data.corruptions import CORRUPTIONS, Corruption, corrupted
-from reid_bench.data.images import read_image
-from reid_bench.deploy import reading, retesting
-from reid_bench.launch.cluster import run_on_cluster
-from reid_bench.launch.task import Task
-from reid_bench.results.queries import read_person_sums
-from reid_bench.results.register import register
+from reid_bench.contracts import DataSpec, UserError
 from reid_bench.suites import retests
-from reid_bench.suites.plan import make_plan
 from reid_bench.suites.run_options import PlanOptions
-
-IR = "manifest/ir-to-vis"
-
-
-def repainted(root, seed):
-    """Gives every image new pixels, so that its people are only namesakes of another dataset's."""
-    rng = np.random.default_rng(seed)
-    for file in sorted(Path(root).rglob("*.*")):
-        if file.suffix in (".png", ".bmp") and "masks" not in file.parts:
-            pixels = np.array(Image.open(file))
-            Image.fromarray(pixels // 2 + rng.integers(0, 128, pixels.shape, np.uint8)).save(file)
-    return Path(root)
-
-
-def other_site(root, seed=0, **options):
-    return repainted(trees.manifest(Path(root), **{"train": 2, "test": 7, "images": 3} | options), seed)
-
-
-def objects(out="runs", **options):
-    return api.leaderboard(out, **options).rows()
-
-
-def one(condition, out="runs", row="A", protocol=IR):
-    [found] = [x for x in objects(out, conditions=condition) if (x["row"], x["protocol"]) == (row, protocol)]
-    return found
-
-
-def by_hand(run, data, scratch, trial=None):
-    api.embed(run, data, trial=trial, out=scratch / "by-hand.npz")
-    return api.score(scratch / "by-hand.npz", data, trial=trial)
-
-
-def stamps(out="runs"):
-    """When each file of the runs was written, but for their tables, logs and locks."""
-    files = [file for file in Path(out).glob("*/**/*.*") if file.parent.name != "tables"]
-    return {file: file.stat().st_mtime_ns for file in files if file.name not in ("log.txt", ".lock")}
 
 
 def test_another_datasets_table_has_each_seeds_own_score_its_sizes_and_an_interval(study, tmp_path):
@@ -226,132 +182,3 @@ def test_a_row_whose_inputs_the_data_lacks_is_unscored_until_it_has_them(
     expected = by_hand(run, DataSpec("manifest", other), tmp_path)
     assert one(condition, out, row)["mAP"] == pytest.approx(expected[IR]["mAP"])
     assert {x["condition"] for x in objects(out) if x["condition"].startswith("on-")} == {condition}
-
-
-def test_each_corruption_scores_as_a_folder_of_such_files_does_and_the_mean_is_theirs(tmp_path):
-    """The model has a contour stream and resizes, so both must follow the corruption."""
-    site, out = other_site(tmp_path / "site", train=4), tmp_path / "runs"
-    run = tiny.run_row("B+CEM", site, out, "contour=Canny", corruptions=True)
-    found = {
-        (x["corruption"], x["strength"]): x
-        for x in objects(out, conditions="corrupted")
-        if IR in x["protocol"]
-    }
-    mean = found.pop((None, None))
-    assert list(found) == list(CORRUPTIONS) and mean["protocol"] == IR
-    assert mean["mAP"] == pytest.approx(fmean(x["mAP"] for x in found.values()))
-    model = api.load_model(run)
-    for corruption in (Corruption("noise", 2), Corruption("low-light", 3), Corruption("occlusion", 1)):
-        copy = shutil.copytree(site, tmp_path / corruption.name)
-        for side in Modality:
-            for file in copy.glob(f"images/cam{side + 1}/*/*.png"):
-                Image.fromarray(corrupted(read_image(file), side, [corruption])[0]).save(file)
-        expected = by_hand(model, DataSpec("manifest", copy), tmp_path)[IR]
-        assert {metric: found[corruption][metric] for metric in expected} == pytest.approx(expected)
-
-
-def test_images_are_decoded_once_and_more_passes_give_the_same_scores(study, monkeypatch):
-    study.run("--rows A")
-    shutil.copytree("runs", "again")
-    opened = []
-    monkeypatch.setattr(reading, "read_image", lambda file: opened.append(file) or read_image(file))
-    study.run("--rows A --corruptions")
-    assert len(opened) == len(set(opened)) == 16
-    monkeypatch.setattr(
-        retesting, "_FEATURE_BYTES", 4 * next(Path("runs").glob("*/features.npz")).stat().st_size
-    )
-    study.run("--rows A --corruptions --out again")
-    assert len(opened) == 16 + 5 * 16
-    assert objects("again") == objects()
-
-
-def test_the_means_interval_rests_on_each_persons_mean_over_the_corruptions(study):
-    study.run("--rows A --corruptions")
-    stored = read_person_sums(next(Path("runs").glob("*/retests/*")))
-    sums = {protocol: stored.sums[place] for (_, protocol), place in stored.keys.items()}
-    singles = [sums[f"{IR}/{name}-{strength}"] for name, strength in CORRUPTIONS]
-    np.testing.assert_allclose(sums[IR], np.mean(singles, axis=0))
-
-
-def test_a_row_that_reads_masks_says_that_they_stay_clean(people, tmp_path):
-    tiny.run_row("B+CEM", people, tmp_path, "contour=Masks", corruptions=True)
-    assert one("corrupted", tmp_path, "B+CEM")["remarks"] == [
-        "its masks are not corrupted, which favours it."
-    ]
-
-
-def test_an_unreadable_image_fails_only_its_own_table_and_is_tried_again(study):
-    broken = other_site("other") / "images/cam1/p05/0.png"
-    broken.write_bytes(broken.read_bytes()[:200])
-    study.run("--rows A --also-test manifest=other --corruptions", status=1)
-    assert "p05/0.png: truncated" in one("on-manifest")["reason"] and one("corrupted")["status"] == "done"
-    assert "0 done, 1 to do" in study.run("--rows A --also-test manifest=other", status=1).err
-
-
-def test_flip_averaging_is_left_out(study):
-    other_site("other")
-    study.edit("B: {losses.triplet: Triplet}", "B: {test.flip: true}")
-    study.run("--also-test manifest=other")
-    assert one("on-manifest", row="B")["mAP"] == one("on-manifest")["mAP"]
-
-
-def test_joined_folders_show_what_either_copy_of_a_run_has(study):
-    other_site("other")
-    study.run("--rows A")
-    shutil.copytree("runs", "copy")
-    study.run("--rows A --corruptions")
-    study.run("--rows A --also-test manifest=other --out copy")
-    assert one("corrupted", ["runs", "copy"])["mAP"] == one("corrupted")["mAP"]
-    assert one("on-manifest", ["runs", "copy"])["mAP"] == one("on-manifest", "copy")["mAP"]
-
-
-def test_pruning_deletes_a_runs_retests_with_it(study):
-    study.run("--rows A --corruptions --steps 1")
-    study.type("runs runs --prune --forget train.steps=1 --yes")
-    assert [folder for folder in Path("runs").iterdir() if folder.is_dir()] == []
-
-
-@pytest.mark.parametrize("name", ["scores.json", "queries.npz"])
-def test_a_lost_file_is_made_again(study, name):
-    study.run("--rows A --corruptions")
-    before, [file] = objects(), Path("runs").glob(f"*/retests/*/{name}")
-    file.unlink()
-    study.run("--rows A --corruptions")
-    assert file.exists() and objects() == before
-
-
-def test_weights_that_are_trained_again_do_not_keep_the_old_ones_scores(study):
-    study.run("--rows A --corruptions")
-    next(Path("runs").glob("*/weights.safetensors")).unlink()
-    study.run("--rows A")
-    assert one("corrupted")["status"] == "unscored"
-
-
-def test_a_dry_run_lists_what_is_left_to_score_and_opens_the_other_images(study):
-    other_site("other")
-    study.run("--rows A")
-    files = stamps()
-    plan = api.plan(
-        "s.yaml", DataSpec("manifest", Path("site")), also_test="manifest=other", corruptions=True
-    )
-    assert [(run.state, run.seconds > 0) for run in plan.runs] == [("to score", True), ("to do", True)]
-    assert stamps() == files
-    broken = Path("other/images/cam1/p05/0.png")
-    broken.write_bytes(broken.read_bytes()[:200])
-    assert "p05/0.png: truncated" in study.run("--also-test manifest=other --dry-run", status=1).err
-
-
-def test_a_worker_and_a_cluster_job_give_the_scores_of_this_process(study):
-    other_site("other")
-    flags = "--rows A --also-test manifest=other --corruptions"
-    study.run("--rows A")
-    for name in ("workers", "cluster"):
-        shutil.copytree("runs", name)
-    study.run(flags)
-    study.run(f"{flags} --jobs 2 --out workers")
-    asked = {"rows": "A", "also_test": "manifest=other", "corruptions": True, "out": "cluster"}
-    plan = make_plan(PlanOptions("s.yaml", DataSpec("manifest", Path("site")), **asked))
-    register(plan.out, plan.registration)
-    tasks = [Task(run, plan.out.resolve(), (), None, tuple(plan.retests)) for run in plan.pending()]
-    run_on_cluster(tasks, "cpu", {}, cluster="local")
-    assert objects("workers") == objects("cluster") == objects()
